@@ -1,0 +1,1 @@
+"""Run a team of CLI agents from a Telegram forum."""

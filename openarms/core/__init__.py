@@ -1,0 +1,1 @@
+"""The state machines. Nothing here does I/O, reads a clock or draws a random number."""

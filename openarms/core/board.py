@@ -1,0 +1,33 @@
+"""What Telegram is known to show: the lanes' topics and each card's message."""
+
+from dataclasses import replace
+
+from openarms.core import events
+from openarms.core.actions import RemovePost
+from openarms.core.fleet import Place
+from openarms.core.model import Lane, LaneTopic
+from openarms.core.state import State
+from openarms.core.step import Step
+
+
+def place_of(state: State, lane: Lane) -> Place | None:
+    topic = state.lanes.get(lane)
+    return topic.place if topic and topic.place.chat == state.fleet.general.chat else None
+
+
+def lane_opened(step: Step, event: events.LaneOpened) -> None:
+    # Heard twice: as the reply to the call, and as the topic's service message.
+    if place_of(step, event.lane) is None:
+        step.lanes.put(LaneTopic(event.lane, event.place))
+
+
+def card_posted(step: Step, event: events.CardPosted) -> None:
+    if not (card := step.cards.get(event.card)):
+        return
+    step.record(event, card.session_id)
+    if card.post and (card.post.place, card.post.message) != (event.post.place, event.post.message):
+        step.do(RemovePost(card.post, event.post.lane))
+    if not step.cards.put(replace(card, post=event.post)).live:
+        session = step.sessions[card.session_id]
+        # A worker that never ended its turn still logs to this session.
+        step.sessions.put(replace(session, closed=step.runs.get(card.round.run_id) is None))

@@ -1,0 +1,303 @@
+"""Things that happened. An event's class name is its name in the log.
+
+Inputs come from outside and drive the reducer. Outcomes are what the reducer made of them.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from openarms.core.fleet import Place
+from openarms.core.model import CheckResult, Lane, Post, Report, RunStatus, TimerKind, Verdict
+
+# Inputs from people and from Telegram
+
+
+@dataclass(frozen=True, slots=True)
+class UserMessageReceived:
+    text: str
+    sender: str
+    place: Place
+    sent_at: float
+    topic: str = ""
+    # The message also held a file, a picture or a sound, which no agent gets.
+    has_attachment: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class OldMessageDecided:
+    run_id: str
+    deliver: bool
+
+
+@dataclass(frozen=True, slots=True)
+class RunCancelRequested:
+    run_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class TopicNamed:
+    place: Place
+    title: str
+
+
+@dataclass(frozen=True, slots=True)
+class UpdateIgnored:
+    reason: str
+    # The update as it came, when it could not be read.
+    raw: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class MessageSent:
+    place: Place
+    message: int
+
+
+@dataclass(frozen=True, slots=True)
+class MessageRefused:
+    text: str
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class LaneOpened:
+    lane: Lane
+    place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class LaneLost:
+    lane: Lane
+
+
+@dataclass(frozen=True, slots=True)
+class LanesRefused:
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class CardPosted:
+    card: str
+    post: Post
+
+
+# Inputs from seats
+
+
+class HookKind(StrEnum):
+    READY = "ready"
+    PROMPT = "prompt"
+    ANSWER = "answer"
+    ERROR = "error"
+    LIMIT = "limit"
+
+
+@dataclass(frozen=True, slots=True)
+class HookReported:
+    launch: str
+    kind: HookKind
+    text: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class SeatLaunched:
+    launch: str
+    pane: str
+
+
+@dataclass(frozen=True, slots=True)
+class SeatLost:
+    launch: str
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnTyped:
+    launch: str
+    run_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnMetDialog:
+    launch: str
+    run_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnWithdrawn:
+    """The turn was no longer wanted, and nothing was typed."""
+
+    launch: str
+    run_id: str
+
+
+# Inputs from tools and checks
+
+
+@dataclass(frozen=True, slots=True)
+class WorkDelegated:
+    caller: str
+    title: str
+    instructions: str
+    seat: str | None = None
+    project: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class WorkReported:
+    caller: str
+    report: Report
+
+
+@dataclass(frozen=True, slots=True)
+class VerdictGiven:
+    card: str
+    verdict: Verdict
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCallRejected:
+    caller: str
+    tool_name: str
+    reason_code: str
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class ChecksFinished:
+    card: str
+    attempt: str
+    results: tuple[CheckResult, ...]
+
+
+# Inputs from the runtime
+
+
+@dataclass(frozen=True, slots=True)
+class DaemonStarted:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class TimerFired:
+    kind: TimerKind
+    subject: str
+    due: float
+
+
+@dataclass(frozen=True, slots=True)
+class EventSetAside:
+    """The reducer raised on an event, which is kept here in place of its effects."""
+
+    event: str
+    error: str
+
+
+# Outcomes
+
+
+@dataclass(frozen=True, slots=True)
+class SessionCreated:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class RunStarted:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class RunStatusChanged:
+    status: RunStatus
+
+
+@dataclass(frozen=True, slots=True)
+class LLMCallStarted:
+    """The agent confirmed the turn."""
+
+
+@dataclass(frozen=True, slots=True)
+class LLMResponseReceived:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class LLMCallFailed:
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class FinalAnswerEmitted:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class RunCompleted:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class RunFailed:
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class RunCancelled:
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class CardMoved:
+    lane: Lane
+
+
+@dataclass(frozen=True, slots=True)
+class RequestRefused:
+    request: str
+    reason: str
+
+
+# Inputs that are only there to be on record.
+Note = UpdateIgnored | MessageSent | MessageRefused | ToolCallRejected | EventSetAside
+
+Input = (
+    UserMessageReceived
+    | OldMessageDecided
+    | RunCancelRequested
+    | TopicNamed
+    | LaneOpened
+    | LaneLost
+    | LanesRefused
+    | CardPosted
+    | HookReported
+    | SeatLaunched
+    | SeatLost
+    | TurnTyped
+    | TurnMetDialog
+    | TurnWithdrawn
+    | WorkDelegated
+    | WorkReported
+    | VerdictGiven
+    | ChecksFinished
+    | DaemonStarted
+    | TimerFired
+    | Note
+)
+
+Outcome = (
+    SessionCreated
+    | RunStarted
+    | RunStatusChanged
+    | LLMCallStarted
+    | LLMResponseReceived
+    | LLMCallFailed
+    | FinalAnswerEmitted
+    | RunCompleted
+    | RunFailed
+    | RunCancelled
+    | CardMoved
+    | RequestRefused
+)
+
+Event = Input | Outcome

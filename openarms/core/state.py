@@ -1,0 +1,88 @@
+"""The live records, and drafts of them.
+
+A draft reads through to its base and keeps its own writes, so making one costs nothing, throwing
+one away undoes it, and its writes are exactly what has to be stored.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Generic, TypeVar
+
+from openarms.core.fleet import Fleet
+from openarms.core.model import Card, Counter, LaneTopic, Record, Run, Seat, Session, Timer
+
+R = TypeVar("R", bound=Record)
+
+RECORD_TYPES: tuple[type[Record], ...] = (Session, Run, Seat, Card, LaneTopic, Timer, Counter)
+
+
+class Table(Generic[R]):
+    """Live records of one type, oldest first."""
+
+    __slots__ = ("_base", "written")
+
+    def __init__(self, base: "Table[R] | None" = None) -> None:
+        self._base = base
+        # None marks a removal.
+        self.written: dict[str, R | None] = {}
+
+    def get(self, id: str | None) -> R | None:
+        if id in self.written:
+            record = self.written[id]
+            return record if record and record.live else None
+        return self._base.get(id) if self._base else None
+
+    def __getitem__(self, id: str) -> R:
+        if (record := self.get(id)) is None:
+            raise KeyError(id)
+        return record
+
+    def __iter__(self) -> Iterator[R]:
+        # A copy, so that the caller may write while it iterates.
+        return iter([record for record in self._merged().values() if record and record.live])
+
+    def _merged(self) -> dict[str, R | None]:
+        return self._base._merged() | self.written if self._base else self.written
+
+    def put(self, record: R) -> R:
+        self._write(record.id, record)
+        return record
+
+    def remove(self, id: str) -> None:
+        if self.get(id):
+            self._write(id, None)
+
+    def absorb(self, draft: "Table[R]") -> None:
+        for id, record in draft.written.items():
+            self._write(id, record)
+
+    def _write(self, id: str, record: R | None) -> None:
+        if self._base or (record and record.live):
+            self.written[id] = record
+        else:
+            self.written.pop(id, None)
+
+
+class State:
+    def __init__(self, fleet: Fleet, base: "State | None" = None) -> None:
+        self.fleet = fleet
+        self.tables: dict[type[Record], Table[Any]] = {
+            kind: Table(base.tables[kind] if base else None) for kind in RECORD_TYPES
+        }
+        self.sessions: Table[Session] = self.tables[Session]
+        self.runs: Table[Run] = self.tables[Run]
+        self.seats: Table[Seat] = self.tables[Seat]
+        self.cards: Table[Card] = self.tables[Card]
+        self.lanes: Table[LaneTopic] = self.tables[LaneTopic]
+        self.timers: Table[Timer] = self.tables[Timer]
+        self.counters: Table[Counter] = self.tables[Counter]
+
+    def draft(self) -> "State":
+        return State(self.fleet, self)
+
+    def absorb(self, draft: "State") -> None:
+        for kind, table in self.tables.items():
+            table.absorb(draft.tables[kind])
+
+    def seat_of(self, launch: str) -> Seat | None:
+        """The seat that this launch still fills."""
+        return next((seat for seat in self.seats if launch and seat.launch == launch), None)

@@ -1,0 +1,1 @@
+"""The loop around the reducer: store first, then publish, then act."""

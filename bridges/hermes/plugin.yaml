@@ -1,0 +1,8 @@
+name: openarms
+version: "0.1.0"
+description: Seats Hermes in an OpenArms team. Does nothing outside an OpenArms seat.
+provides_hooks:
+  - pre_llm_call
+  - post_llm_call
+  - api_request_error
+  - on_session_end

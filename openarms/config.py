@@ -1,0 +1,224 @@
+"""config.toml and the environment, checked once. Each error names where it is and what would be right."""
+
+import difflib
+import io
+import os
+import re
+import shlex
+import tomllib
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from dotenv import dotenv_values
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StringConstraints,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from openarms.core.fleet import Role, Times
+from openarms.errors import Problem, plain_errors
+from openarms.home import Home
+
+# Telegram gives this id to every admin who posts anonymously, in any group.
+_ANONYMOUS_ADMIN = 1087968824
+
+
+def _folded(value: object) -> object:
+    return value.strip().casefold() if isinstance(value, str) else value
+
+
+def _words(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _name(value: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,39}", value):
+        raise ValueError("a name is 1 to 40 letters, digits, dashes or underscores")
+    return value
+
+
+def _folder(value: Path, info: ValidationInfo) -> Path:
+    assert info.context
+    folder = Path(info.context["root"], os.path.expanduser(str(value).strip())).resolve()
+    if not folder.is_dir():
+        raise ValueError(f"{folder} is not a folder")
+    return folder
+
+
+Name = Annotated[str, AfterValidator(_name)]
+Folder = Annotated[Path, AfterValidator(_folder)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+
+
+def _refuse_unknown(keys: Any, known: list[str]) -> None:
+    for key in keys:
+        if key not in known:
+            nearest = difflib.get_close_matches(key.casefold(), known, n=1)
+            hint = f"Did you mean “{nearest[0]}”?" if nearest else f"Known: {', '.join(known)}."
+            raise ValueError(f"“{key}” is not known. {hint}")
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: object) -> object:
+        if isinstance(data, dict):
+            _refuse_unknown(data, list(cls.model_fields))
+        return data
+
+
+class ProjectConfig(_Table):
+    path: Folder
+    checks: dict[str, Text] = {}
+
+
+class SeatConfig(_Table):
+    role: Annotated[Role, BeforeValidator(_folded)]
+    provider: Annotated[str, BeforeValidator(_folded)]
+    command: Annotated[list[str], BeforeValidator(_words)] = []
+    project: Text | None = None
+    cwd: Folder | None = None
+    env: dict[str, str] = {}
+    pass_env: list[Text] = []
+    submit_delay: Annotated[float, Field(ge=0, le=10)] = 0
+    busy_pattern: re.Pattern[str] | None = None
+    dialog_pattern: re.Pattern[str] | None = None
+
+    @model_validator(mode="after")
+    def _one_folder(self) -> Self:
+        if self.project and self.cwd:
+            raise ValueError("give “project” or “cwd”, not both")
+        if self.role is Role.WORKER and not (self.project or self.cwd):
+            raise ValueError("a worker needs “project” or “cwd”")
+        return self
+
+
+class FileConfig(_Table):
+    language: Annotated[Literal["en", "ko"], BeforeValidator(_folded)] = "en"
+    projects: dict[Name, ProjectConfig] = {}
+    seats: dict[Name, SeatConfig] = {}
+    times: dict[str, Seconds] = {}
+
+    @field_validator("times")
+    @classmethod
+    def _known_times(cls, times: dict[str, float]) -> dict[str, float]:
+        _refuse_unknown(times, [field.name for field in fields(Times)])
+        return times
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        pms = [name for name, seat in self.seats.items() if seat.role is Role.PM]
+        if len(pms) != 1:
+            raise ValueError(f'exactly one seat must have role = "pm", and {len(pms)} do')
+        for name, seat in self.seats.items():
+            if seat.project and seat.project not in self.projects:
+                known = ", ".join(self.projects) or "none"
+                raise ValueError(f"seats.{name}.project: there is no project “{seat.project}” ({known})")
+        return self
+
+    def folder_of(self, seat: SeatConfig) -> Path:
+        return self.projects[seat.project].path if seat.project else seat.cwd or Path.home()
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=lambda name: f"OPENARMS_{name.upper()}")
+
+    telegram_bot_token: str = Field(repr=False)
+    telegram_chat_id: int
+    telegram_owner_ids: frozenset[int] = frozenset()
+    telegram_api_url: str = "https://api.telegram.org"
+    telegram_writes_per_minute: Annotated[int, Field(ge=0)] = 20
+    tmux_bin: str = "tmux"
+    tmux_socket: str | None = None
+
+    @field_validator("telegram_bot_token")
+    @classmethod
+    def _token(cls, token: str) -> str:
+        if not re.fullmatch(r"\d+:[\w-]+", token, re.ASCII):
+            raise ValueError("a bot token is digits, a colon and letters, as BotFather gave it")
+        return token
+
+    @field_validator("telegram_owner_ids", mode="before")
+    @classmethod
+    def _listed(cls, ids: str) -> list[str]:
+        listed = ids.replace(",", " ").split()
+        if str(_ANONYMOUS_ADMIN) in listed:
+            raise ValueError(f"{_ANONYMOUS_ADMIN} stands for any anonymous admin; give your own user id")
+        return listed
+
+    @field_validator("telegram_api_url")
+    @classmethod
+    def _root(cls, url: str) -> str:
+        if not re.match(r"https?://[^/]", url):
+            raise ValueError("it must start with http:// or https://")
+        return url.rstrip("/")
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    home: Home
+    file: FileConfig
+    settings: Settings
+    # The process's environment over the credentials file. It holds secrets.
+    variables: Mapping[str, str]
+
+
+def load(home: Home, environment: Mapping[str, str]) -> Config:
+    if not home.config.exists():
+        raise Problem(f"There is no {home.config}. Write one as docs/configuration.md shows.")
+    try:
+        table = tomllib.loads(_read(home.config))
+    except tomllib.TOMLDecodeError as error:
+        raise Problem(f"{home.config} is not valid TOML: {error}.") from None
+    file = _validate(FileConfig, table, str(home.config), root=home.root)
+
+    saved = {}
+    if home.telegram_env.exists():
+        saved = dotenv_values(stream=io.StringIO(_read(home.telegram_env)), interpolate=False)
+    pairs = [*saved.items(), *environment.items()]
+    variables = {name: value.strip() for name, value in pairs if value and value.strip()}
+    named = {name.upper(): value for name, value in variables.items()}
+    settings = _validate(Settings, named, f"the environment or {home.telegram_env}", root=home.root)
+    return Config(home, file, settings, variables)
+
+
+def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
+    """What seats, checks and tmux may inherit. TMUX would point them at the daemon's own terminal."""
+    withheld = ("OPENAI_API_KEY", "TMUX", "TMUX_PANE")
+    return {
+        name: value
+        for name, value in environment.items()
+        if name not in withheld and not name.upper().startswith("OPENARMS_")
+    }
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise Problem(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise Problem(f"{path} cannot be read: {error.strerror}.") from None
+
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _validate(model: type[M], data: Mapping[str, Any], source: str, *, root: Path) -> M:
+    try:
+        return model.model_validate(data, context={"root": root})
+    except ValidationError as error:
+        raise Problem(f"In {source}:\n  " + "\n  ".join(plain_errors(error))) from None

@@ -1,0 +1,1 @@
+"""How programs reach the daemon: one table of methods, served on its Unix socket."""

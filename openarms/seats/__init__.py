@@ -1,0 +1,1 @@
+"""Agents in tmux panes: launching them, typing to them and hearing from them."""

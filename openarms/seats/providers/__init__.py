@@ -1,0 +1,21 @@
+"""The agent CLIs that can fill a seat, by the name that config.toml uses."""
+
+from openarms.config import Config
+from openarms.errors import Problem
+from openarms.seats.providers.base import Provider
+from openarms.seats.providers.custom import Custom
+from openarms.seats.providers.hermes import Hermes
+
+PROVIDERS: dict[str, type[Provider]] = {"custom": Custom, "hermes": Hermes}
+
+
+def for_seats(config: Config) -> dict[str, Provider]:
+    providers = {}
+    for name, seat in config.file.seats.items():
+        where = f"In {config.home.config}:\n  seats.{name}"
+        if seat.provider not in PROVIDERS:
+            raise Problem(f"{where}.provider: “{seat.provider}” is not one of {', '.join(PROVIDERS)}")
+        providers[name] = PROVIDERS[seat.provider](seat)
+        if not providers[name].command:
+            raise Problem(f"{where}.command: it is missing")
+    return providers

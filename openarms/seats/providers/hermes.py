@@ -1,0 +1,39 @@
+"""Hermes. Its turns, answers and tools go through the plugin in bridges/hermes."""
+
+import re
+from collections.abc import Mapping
+
+from openarms.runner import Runner
+from openarms.seats.providers import hermes_plugin
+from openarms.seats.providers.base import Prompt, Provider
+from openarms.seats.tmux import Screen
+
+_DIALOG_ICONS = ("⚠", "?", "✎", "🔐", "🔑")
+_BUSY_ICON = "⚕"
+# The profile's name, if there is one, and the skin's prompt symbol.
+_INPUT_PROMPT = re.compile(r"(?:[a-z0-9][a-z0-9_-]* )?[^\sA-Za-z0-9](?= |$)")
+
+
+class Hermes(Provider):
+    default_command = ("hermes",)
+    # At an idle prompt the same key quits Hermes.
+    interrupt_key = "\x03"
+
+    def prepare(self, runner: Runner, environment: Mapping[str, str], instructions: str) -> dict[str, str]:
+        hermes_plugin.install(runner, hermes_plugin.home_of(runner, self.command, environment))
+        return {"HERMES_EPHEMERAL_SYSTEM_PROMPT": instructions}
+
+    def read_prompt(self, screen: Screen) -> Prompt:
+        """The cursor rests in the input box, which opens with a sign of the state.
+
+        The rules around the box are no guide: Hermes drops them in a narrow or resized pane.
+        """
+        row = screen.rows[screen.pane.cursor_y]
+        if row.startswith(_DIALOG_ICONS):
+            return Prompt.DIALOG
+        if row.startswith(_BUSY_ICON):
+            return Prompt.BUSY
+        prompt = _INPUT_PROMPT.match(row)
+        if not prompt or screen.pane.cursor_x <= prompt.end():
+            return Prompt.UNKNOWN
+        return Prompt.IDLE if prompt.end() == len(row) else Prompt.DRAFT

@@ -1,0 +1,169 @@
+"""The tmux commands. A pane is trusted only while it carries its launch and runs the same process.
+
+Pane ids start again with each server, and options survive `respawn-pane`, so neither is proof alone.
+No text from a person or an agent is ever an argument here: it travels in files.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from openarms.runner import Runner
+
+SESSION = "fleet"
+_TIMEOUT_SECONDS = 10
+_GONE = ("no server running", "No such file or directory", "server exited", "lost server", "can't find")
+_FIELDS = (
+    "pane_id",
+    "pane_pid",
+    "pane_dead",
+    "pane_dead_status",
+    "pane_input_off",
+    "cursor_x",
+    "cursor_y",
+    "@openarms_seat",
+    "@openarms_launch",
+    "@openarms_turn",
+    "session_name",
+)
+_FORMAT = "|".join(f"#{{{field}}}" for field in _FIELDS)
+
+
+class TmuxError(Exception):
+    """tmux could not say. Nothing is known about any pane."""
+
+
+class _Gone(TmuxError):
+    """The server or the pane does not exist."""
+
+
+@dataclass(frozen=True, slots=True)
+class Pane:
+    id: str
+    session: str
+    seat_tag: str
+    # Empty when OpenArms did not start the program that is in it.
+    launch: str
+    dead: bool
+    exit_status: str
+    takes_input: bool
+    # The id of the last turn pasted.
+    receipt: str
+    cursor_x: int
+    cursor_y: int
+
+    @classmethod
+    def parse(cls, line: str) -> "Pane":
+        id, pid, dead, status, off, x, y, tag, mark, receipt, session = line.split("|", len(_FIELDS) - 1)
+        launch, _, launched_pid = mark.partition("-")
+        ours = launch if launched_pid == pid else ""
+        return cls(id, session, tag, ours, dead == "1", status, off != "1", receipt, int(x), int(y))
+
+
+@dataclass(frozen=True, slots=True)
+class Screen:
+    pane: Pane
+    rows: list[str]
+
+
+class Tmux:
+    def __init__(self, runner: Runner, program: str, socket: str | None, channel: str) -> None:
+        self._runner = runner
+        self._command = [program, "-u", *(("-L", socket) if socket else ())]
+        self._channel = channel
+        self._launching = asyncio.Lock()
+        self._paste_flags: str | None = None
+
+    async def panes(self) -> list[Pane]:
+        try:
+            return [Pane.parse(line) for line in await self._run(["list-panes", "-a", "-F", _FORMAT])]
+        except _Gone:
+            return []
+        except TmuxError as error:
+            # A server that has no session words it this way.
+            if "no current target" in str(error):
+                return []
+            raise
+
+    async def launch(self, name: str, tag: str, launch: str, command: Sequence[str]) -> str:
+        """Start a command in the seat's old pane or in a new window, and return the pane's id."""
+        async with self._launching:
+            panes = await self.panes()
+            target = f"={SESSION}:={launch}"
+            if old := next((pane for pane in panes if pane.seat_tag == tag and pane.launch), None):
+                target, start = old.id, ["respawn-pane", "-k", "-t", old.id]
+            elif any(pane.session == SESSION for pane in panes):
+                start = ["new-window", "-d", "-t", f"={SESSION}:", "-n", launch]
+            else:
+                start = ["new-session", "-d", "-s", SESSION, "-n", launch, "-x", "160", "-y", "50"]
+            # One list, so that no pane exists unmarked, whenever the daemon dies.
+            printed = await self._run(
+                [*start, *command],
+                ["set-option", "-p", "-t", target, "remain-on-exit", "on"],
+                ["set-option", "-p", "-t", target, "@openarms_seat", tag],
+                ["set-option", "-pF", "-t", target, "@openarms_launch", f"{launch}-#{{pane_pid}}"],
+                ["set-hook", "-p", "-t", target, "pane-died", f"wait-for -S {self._channel}"],
+                ["display-message", "-p", "-t", target, "#{pane_id}"],
+                *([] if old else [["rename-window", "-t", target, "--", name]]),
+            )
+            return printed[-1]
+
+    async def look(self, pane_id: str, launch: str) -> Screen | None:
+        """The pane as it is now, or None unless this launch is alive in it."""
+        try:
+            facts, *rows = await self._run(
+                ["list-panes", "-t", pane_id, "-f", f"#{{==:#{{pane_id}},{pane_id}}}", "-F", _FORMAT],
+                ["capture-pane", "-p", "-t", pane_id],
+            )
+        except _Gone:
+            return None
+        pane = Pane.parse(facts)
+        return Screen(pane, rows) if pane.launch == launch and not pane.dead else None
+
+    async def send(self, pane_id: str, launch: str, file: Path, *, receipt: str | None = None) -> bool:
+        """Give a file's bytes to the program in a pane, if it is still this launch. True if they went.
+
+        The test, the paste and the receipt are one command list, which tmux runs without a break. A
+        buffer reaches the program even in copy mode, and never another pane, as `send-keys` may.
+        """
+        buffer = f"openarms-{launch}-{file.name}"
+        guard = f"#{{==:#{{@openarms_launch}}-#{{pane_dead}}#{{pane_input_off}},{launch}-#{{pane_pid}}-00}}"
+        steps = [f"paste-buffer {await self._flags()} -b {buffer} -t {pane_id}", "display-message -p sent"]
+        if receipt:
+            guard = f"#{{&&:{guard},#{{!=:#{{@openarms_turn}},{receipt}}}}}"
+            steps.insert(1, f"set-option -p -t {pane_id} @openarms_turn {receipt}")
+        try:
+            printed = await self._run(
+                # tmux expands formats in a path, so it gets a plain name in the current folder.
+                ["load-buffer", "-b", buffer, file.name],
+                ["if-shell", "-F", "-t", pane_id, guard, " ; ".join(steps)],
+                ["delete-buffer", "-b", buffer],
+                cwd=file.parent,
+            )
+        except _Gone:
+            return False
+        return "sent" in printed
+
+    async def wait_for_a_death(self) -> None:
+        """Returns when a seat's program or the server ends, and at once if there is no server."""
+        await self._runner.run([*self._command, "wait-for", self._channel], timeout=None, tethered=True)
+
+    async def _flags(self) -> str:
+        # From 3.7 on, tmux spells out control characters, the paste brackets included, unless given -S.
+        if self._paste_flags is None:
+            usage = "".join(await self._run(["list-commands", "paste-buffer"]))
+            self._paste_flags = "-rS" if "S" in usage.partition("[-")[2].partition("]")[0] else "-r"
+        return self._paste_flags
+
+    async def _run(self, *commands: Sequence[str], cwd: Path | str = "/") -> list[str]:
+        arguments = [word for command in commands for word in (";", *command)][1:]
+        try:
+            finished = await self._runner.run([*self._command, *arguments], cwd=cwd, timeout=_TIMEOUT_SECONDS)
+        except OSError as error:
+            raise TmuxError(f"tmux could not be run: {error}") from error
+        if finished.exit_code != 0:
+            complaint = finished.output.strip() or "it did not answer"
+            gone = any(phrase in complaint for phrase in _GONE)
+            raise (_Gone if gone else TmuxError)(f"tmux: {complaint}")
+        return finished.output.removesuffix("\n").split("\n")

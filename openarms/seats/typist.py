@@ -1,0 +1,116 @@
+"""Presses keys in panes: a turn once, Enter again if need be, an interrupt. It always looks first."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+
+from openarms.core.actions import InterruptTurn, PressEnter, TypeTurn
+from openarms.core.events import TurnMetDialog, TurnTyped, TurnWithdrawn
+from openarms.core.model import Phase, Run, Seat
+from openarms.plain_text import without_controls
+from openarms.runner import Runner
+from openarms.runtime.backoff import Backoff
+from openarms.runtime.engine import Engine
+from openarms.runtime.outbox import Job
+from openarms.seats import turn_text
+from openarms.seats.providers.base import Prompt, Provider
+from openarms.seats.tmux import Screen, Tmux
+from openarms.seats.watcher import Watcher
+
+_ENTER = "\r"
+
+
+class Typist:
+    def __init__(
+        self,
+        engine: Engine,
+        providers: Mapping[str, Provider],
+        folders: Path,
+        runner: Runner,
+        tmux: Tmux,
+        watcher: Watcher,
+    ) -> None:
+        self._engine = engine
+        self._providers = providers
+        self._folders = folders
+        self._runner = runner
+        self._tmux = tmux
+        self._watcher = watcher
+
+    async def type_turn(self, job: Job[TypeTurn]) -> None:
+        """Keeps looking until the prompt is free, since a CLI that becomes idle sends no word of it."""
+        action = job.action
+        backoff = Backoff(first=0.02, most=1)
+        while self._seat_on(action, Phase.TYPING):
+            if seen := await self._look(action, Phase.TYPING):
+                seat, screen = seen
+                assert seat.turn
+                if screen.pane.receipt == seat.turn.turn_id:
+                    return await job.finish(TurnTyped(action.launch, action.run_id))
+                if not (run := self._engine.state.runs.get(action.run_id)):
+                    return await job.finish(TurnWithdrawn(action.launch, action.run_id))
+                prompt = self._providers[seat.id].prompt(screen)
+                if prompt is Prompt.IDLE and not seat.at_desk and await self._paste(seat, run):
+                    return await job.finish(TurnTyped(action.launch, action.run_id))
+                if prompt is Prompt.DIALOG and not seat.turn.behind_dialog:
+                    await self._engine.submit(TurnMetDialog(action.launch, action.run_id))
+            await backoff.wait()
+        return None
+
+    async def press_enter(self, job: Job[PressEnter]) -> None:
+        await self._enter(job.action, Phase.TYPED)
+
+    async def interrupt(self, job: Job[InterruptTurn]) -> None:
+        # A second interrupt quits some CLIs, so one that may have been sent is not sent again.
+        if not job.resumed and (seen := await self._look(job.action, Phase.TAKEN)):
+            seat, screen = seen
+            provider = self._providers[seat.id]
+            if provider.interrupt_key and provider.prompt(screen) is Prompt.BUSY:
+                await self._send(seat, "interrupt", provider.interrupt_key)
+
+    async def _paste(self, seat: Seat, run: Run) -> bool:
+        header = turn_text.header(run, self._engine.state.sessions[run.asked_in])
+        text = f"{header}\n{without_controls(run.text)}"
+        if len(text.encode()) > turn_text.MAX_PASTE_BYTES:
+            file = self._folders / seat.id / f"turn-{run.turn_id}.md"
+            self._runner.write(file, text)
+            text = (
+                f"{header}\nThis turn is too long to paste. Read all of it in the file {file} and act on it."
+            )
+        delay = self._providers[seat.id].seat.submit_delay
+        keys = turn_text.bracketed(text) + ("" if delay else _ENTER)
+        pasted = await self._send(seat, "paste", keys, receipt=run.turn_id)
+        if pasted and delay:
+            await asyncio.sleep(delay)
+            await self._enter(PressEnter(seat.launch, run.id), Phase.TYPING)
+        return pasted
+
+    async def _enter(self, action: PressEnter, phase: Phase) -> None:
+        if seen := await self._look(action, phase):
+            seat, screen = seen
+            if not seat.at_desk and self._providers[seat.id].prompt(screen) in (Prompt.IDLE, Prompt.DRAFT):
+                await self._send(seat, "enter", _ENTER)
+
+    def _seat_on(self, action: TypeTurn | PressEnter | InterruptTurn, phase: Phase) -> Seat | None:
+        seat = self._engine.state.seat_of(action.launch)
+        current = seat and seat.turn and (seat.turn.run_id, seat.turn.phase) == (action.run_id, phase)
+        return seat if current else None
+
+    async def _look(
+        self, action: TypeTurn | PressEnter | InterruptTurn, phase: Phase
+    ) -> tuple[Seat, Screen] | None:
+        """The seat and its screen, if the agent is alive and still in this phase of this turn."""
+        if not (seat := self._seat_on(action, phase)):
+            return None
+        assert seat.pane
+        if not (screen := await self._tmux.look(seat.pane, seat.launch)):
+            self._watcher.look_soon()
+            return None
+        seat = self._seat_on(action, phase)
+        return (seat, screen) if seat else None
+
+    async def _send(self, seat: Seat, name: str, keys: str, receipt: str | None = None) -> bool:
+        assert seat.pane
+        file = self._folders / seat.id / name
+        self._runner.write(file, keys)
+        return await self._tmux.send(seat.pane, seat.launch, file, receipt=receipt)

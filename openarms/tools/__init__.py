@@ -1,0 +1,1 @@
+"""The one tool registry, behind MCP and every bridge."""

@@ -1,0 +1,36 @@
+"""The one policy for a tool call, wherever it came from. A refusal is a reply, and it is logged."""
+
+from pydantic import ValidationError
+
+from openarms.core.events import ToolCallRejected
+from openarms.core.fleet import SeatSpec
+from openarms.core.step import Refusal, Reply
+from openarms.errors import plain_errors
+from openarms.runtime.engine import Engine
+from openarms.tools.registry import TOOLS, for_role
+
+
+async def call(engine: Engine, caller: SeatSpec, call_id: str, name: str, arguments: object) -> Reply:
+    """A call that is repeated with the same id has no second effect, and gets the first reply."""
+
+    async def reject(code: str, sentence: str) -> Reply:
+        await engine.submit(ToolCallRejected(caller.name, name, code, sentence))
+        return Reply(sentence, refused=True)
+
+    yours = ", ".join(tool.name for tool in for_role(caller.role))
+    if not (tool := TOOLS.get(name)):
+        return await reject("unknown_tool", f"There is no tool called {name}. Yours are: {yours}.")
+    if caller.role not in tool.roles:
+        return await reject("toolset_not_allowed", f"A {caller.role} cannot call {name}. Yours are: {yours}.")
+    if isinstance(arguments, dict):
+        # Models often spell a left-out argument as null.
+        arguments = {key: value for key, value in arguments.items() if value is not None}
+    try:
+        outcome = tool.model_validate(arguments).run(engine.state, caller)
+    except ValidationError as error:
+        return await reject("invalid_args", f"Nothing was done. {'; '.join(plain_errors(error))}.")
+    except Refusal as refusal:
+        return Reply(str(refusal), refused=True)
+    if isinstance(outcome, str):
+        return Reply(outcome)
+    return await engine.submit(outcome, key=f"tool:{caller.name}:{call_id}")

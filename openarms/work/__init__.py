@@ -1,0 +1,1 @@
+"""What OpenArms does in a project's folder."""

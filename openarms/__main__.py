@@ -1,0 +1,3 @@
+from openarms.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Telegram: updates in, paced writes out, and the board."""

@@ -1,0 +1,45 @@
+"""The Bot API client, and what its errors mean for a write."""
+
+import warnings
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from telegram import Bot
+from telegram.error import BadRequest
+from telegram.request import HTTPXRequest
+from telegram.warnings import PTBUserWarning
+
+from openarms.config import Settings
+
+# A reply that is given up on means a message sent twice, so the wait is generous.
+_TIMEOUT_SECONDS = 30
+
+# These hold for the whole chat until a person mends something, and say nothing against the message.
+_CHAT_TROUBLE = ("chat not found", "rights", "chat_write_forbidden", "chat_restricted", "not a forum")
+_TOPIC_GONE = ("message thread not found", "topic_deleted", "topic_id_invalid")
+
+
+@asynccontextmanager
+async def open_bot(settings: Settings) -> AsyncIterator[Bot]:
+    """The bot is not asked who it is, so that the daemon starts while Telegram is out of reach."""
+    # Updates are fetched raw on purpose: the typed call fails a whole batch on one bad update.
+    warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'", PTBUserWarning)
+    warnings.filterwarnings("ignore", ".*retry_after", PTBUserWarning)
+    request = HTTPXRequest(read_timeout=_TIMEOUT_SECONDS, write_timeout=_TIMEOUT_SECONDS, connect_timeout=10)
+    async with request:
+        url = f"{settings.telegram_api_url}/bot"
+        yield Bot(settings.telegram_bot_token, url, request=request, get_updates_request=request)
+
+
+def says(error: Exception, *phrases: str) -> bool:
+    # The library changes the letter case of Telegram's descriptions.
+    return any(phrase in str(error).lower() for phrase in phrases)
+
+
+def is_final(error: Exception) -> bool:
+    """The same request would be refused again, however long one waited."""
+    return isinstance(error, BadRequest) and not says(error, *_CHAT_TROUBLE)
+
+
+def topic_is_gone(error: Exception) -> bool:
+    return says(error, *_TOPIC_GONE)

@@ -1,0 +1,94 @@
+"""What one update means. Only an owner, writing as themselves in the configured chat, is obeyed."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from telegram import CallbackQuery, Message, Update
+
+from openarms.config import Settings
+from openarms.core import events
+from openarms.core.fleet import Place
+from openarms.core.model import Lane
+from openarms.telegram import buttons
+from openarms.wording import Wording
+
+
+@dataclass(frozen=True, slots=True)
+class Incoming:
+    event: events.Input
+    # The same for the same update, however often it is delivered.
+    key: str | None
+    tap: CallbackQuery | None = None
+
+
+class UpdateReader:
+    def __init__(self, settings: Settings, wording: Wording) -> None:
+        self._chat = settings.telegram_chat_id
+        self._owners = settings.telegram_owner_ids
+        self._bot_id = int(settings.telegram_bot_token.partition(":")[0])
+        self._lanes = {wording.lane(lane): lane for lane in Lane}
+
+    def read(self, raw: Any) -> Incoming:
+        """Never raises: an update that cannot be read is kept as it came."""
+        try:
+            # Half of a surrogate pair is valid JSON, but cannot be stored or typed.
+            update = Update.de_json(json.loads(json.dumps(raw, ensure_ascii=False).encode(errors="replace")))
+            # Update ids start anew at random after a quiet week, so they are no lasting identity.
+            if message := update.message:
+                key = f"message:{message.chat.id}:{message.message_id}:{message.date.timestamp():.0f}"
+                return Incoming(self._read_message(message), key)
+            if tap := update.callback_query:
+                return Incoming(self._read_tap(tap), f"tap:{tap.id}", tap)
+            return Incoming(events.UpdateIgnored("it is not a new message or a tap"), None)
+        except Exception as error:
+            return Incoming(events.UpdateIgnored(f"it could not be read: {error!a}", json.dumps(raw)), None)
+
+    def _read_message(self, message: Message) -> events.Input:
+        if message.chat.id != self._chat:
+            return events.UpdateIgnored(f"chat {message.chat.id:d} is not the configured chat")
+        # A reply in General has a thread id too.
+        place = Place(self._chat, int(message.message_thread_id or 0) if message.is_topic_message else None)
+        sender = message.from_user
+        if created := message.forum_topic_created:
+            place = Place(self._chat, int(message.message_id))
+            if sender and sender.id == self._bot_id and created.name in self._lanes:
+                return events.LaneOpened(self._lanes[created.name], place)
+            return events.TopicNamed(place, _text(created.name))
+        if message.forum_topic_edited and message.forum_topic_edited.name:
+            return events.TopicNamed(place, _text(message.forum_topic_edited.name))
+        if message.sender_chat or sender is None:
+            return events.UpdateIgnored("it was sent anonymously or for a channel")
+        if sender.is_bot or sender.id not in self._owners:
+            return events.UpdateIgnored(f"user {sender.id:d} is not an owner")
+        text = _with_links(message)
+        attached = bool(message.effective_attachment)
+        if not text and not attached:
+            return events.UpdateIgnored("it is a service message")
+        topic = message.reply_to_message and message.reply_to_message.forum_topic_created
+        return events.UserMessageReceived(
+            text,
+            _text(sender.full_name),
+            place,
+            message.date.timestamp(),
+            _text(topic.name) if topic else "",
+            attached,
+        )
+
+    def _read_tap(self, tap: CallbackQuery) -> events.Input:
+        if tap.message is None or tap.message.chat.id != self._chat or tap.from_user.id not in self._owners:
+            return events.UpdateIgnored(f"user {tap.from_user.id:d} may not decide")
+        return buttons.meaning(tap.data or "") or events.UpdateIgnored("it is no button of ours")
+
+
+def _with_links(message: Message) -> str:
+    """A link behind words is in no part of the text, so it is added below."""
+    entities = (*message.entities, *message.caption_entities)
+    return "\n".join([_text(message.text or message.caption or ""), *(e.url for e in entities if e.url)])
+
+
+def _text(value: object) -> str:
+    # The library takes a field of the wrong type without a word.
+    if not isinstance(value, str):
+        raise TypeError(f"expected text, not {type(value).__name__}")
+    return value

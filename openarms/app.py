@@ -65,7 +65,9 @@ def serve(home: Home, *, skip_backlog: bool) -> None:
             log.warning("OPENARMS_TELEGRAM_OWNER_IDS is empty, so nobody is obeyed")
         try:
             asyncio.run(_run(config, seat_providers, runner, skip_backlog))
-        except ExceptionGroup:
+        except ExceptionGroup as failures:
+            if isinstance(failures.exceptions[0], Problem):
+                raise failures.exceptions[0] from None
             log.exception("daemon.failed")
             raise Problem(f"OpenArms stopped on an error. The cause is in {home.log}.") from None
 

@@ -16,7 +16,7 @@ def plain_errors(error: "ValidationError") -> list[str]:
     for fault in error.errors():
         key = ".".join(str(part) for part in fault["loc"] if part != "[key]")
         message = (
-            "it is missing" if fault["type"] == "missing" else fault["msg"].removeprefix("Value error, ")
+            "it is missing" if "missing" in fault["type"] else fault["msg"].removeprefix("Value error, ")
         )
         lines.append(f"{key}: {message}" if key else message)
     return lines

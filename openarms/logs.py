@@ -27,6 +27,8 @@ def configure(file: Path, token: str) -> None:
     # Libraries are held to warnings: below that, httpx logs every request.
     logging.basicConfig(level=logging.WARNING, handlers=handlers)
     logging.getLogger("openarms").setLevel(logging.INFO)
+    # It logs a traceback for each reply that is not JSON, and then raises an error that is logged here.
+    logging.getLogger("telegram").setLevel(logging.CRITICAL)
     structlog.configure(
         processors=[
             structlog.processors.format_exc_info,

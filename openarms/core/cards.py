@@ -90,7 +90,7 @@ def run_ended(step: Step, ending: Ending) -> None:
 
 def start_checks(step: Step, card: Card) -> None:
     step.stop_timer(TimerKind.REPORTED, card.id)
-    still_working = step.runs.get(card.round.run_id) is not None
+    still_working = any(seat.turn and seat.turn.run_id == card.round.run_id for seat in step.seats)
     card = card.with_round(results=None, stale=still_working and card.stage is Stage.WORKING)
     card = move(step, replace(card, check_attempt=step.mint()), Stage.CHECKING)
     if checks := step.fleet.checks_of(card.project):

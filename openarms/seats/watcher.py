@@ -1,4 +1,7 @@
-"""Notices seats that are gone. tmux says when a program ends; one sweep of all panes covers the rest."""
+"""Notices seats that are gone. tmux says when a program ends; one sweep of all panes covers the rest.
+
+The rest is a pane that was closed or reused, and an exit of which tmux itself missed the signal.
+"""
 
 import asyncio
 from contextlib import suppress

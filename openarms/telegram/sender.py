@@ -116,6 +116,12 @@ class Sender:
                 await self._deliver(general, self._wording.say("send", "detour", topic=topic))
                 return await self._deliver(general, text, markup, key=key, job=job)
             log.error("telegram.message_refused", error=str(error))
+            with suppress(BadRequest):
+                word = self._wording.say("send", "refused", error=error)
+                await self._write(
+                    lambda: self._bot.send_message(place.chat, word, message_thread_id=place.thread),
+                    urgent=True,
+                )
             await record(MessageRefused(text, str(error)))
         return place
 

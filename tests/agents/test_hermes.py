@@ -1,0 +1,192 @@
+import asyncio
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+
+from openarms.core.instructions import INSTRUCTIONS
+from openarms.sandbox import sample
+from tests.agents.model import Call, Error, serve_model
+from tests.rig import run, until
+
+CONFIG = """\
+# A comment that has to survive.
+model: {{provider: custom, base_url: "{url}", default: scripted}}
+approvals: {{mode: manual, timeout: 600}}
+auxiliary: {{title_generation: {{enabled: false}}}}
+security: {{tirith_enabled: false, allow_lazy_installs: false}}
+model_catalog: {{enabled: false}}
+"""
+REQUEST = "청구서 합계가 1센트씩 틀려요.\n\n- 테스트가 하나 실패합니다\n- 고쳐서 알려 주세요 🙏"
+
+
+@pytest.fixture
+async def model(rig, hermes_program):
+    """Hermes is in the PM's seat, with this model behind it."""
+    async with serve_model() as model:
+        config = Path(rig.env["HOME"], ".hermes", "config.yaml")
+        config.parent.mkdir()
+        config.write_text(CONFIG.format(url=model.url))
+        rig.config["seats"]["pm"] = {"role": "pm", "provider": "hermes", "command": [hermes_program]}
+        yield model
+        print(await rig.tmux("capture-pane", "-p", "-S", "-200", "-t", "fleet:pm"))
+
+
+def body(request):
+    return request.turn.partition("\n")[2]
+
+
+def manage(request):
+    """A PM that tries to accept whatever comes back, and sends it back when that is refused."""
+    card = re.match(r"Card (\d+)", body(request))
+    if not card:
+        if not request.results:
+            return Call("openarms_delegate", {"title": "청구서 반올림", "instructions": body(request)})
+        return "워커에게 맡겼습니다."
+    if not request.results:
+        return Call("openarms_review", {"card": int(card[1]), "verdict": "accept", "reason": "보고를 받음"})
+    if "is Done" in request.results[-1]:
+        return "고쳤습니다.\n테스트도 통과합니다."
+    if "cannot be accepted" in request.results[-1]:
+        return Call(
+            "openarms_review", {"card": card[1], "verdict": "rework", "reason": "테스트가 실패합니다"}
+        )
+    return "테스트가 실패해서 돌려보냈습니다."
+
+
+async def test_hermes_as_pm_delegates_sends_back_and_accepts(rig, model):
+    model.script = manage
+    rig.project.rmdir()
+    sample.create(rig.project)
+    rig.check(tests=sample.CHECK)
+    rig.add("builder", command=[sys.executable, "-m", "openarms.sandbox.scripted", "worker", "0"])
+    topic = rig.forum.create_topic("청구서")
+    rig.forum.say(REQUEST, topic)
+    await rig.start()
+    await rig.hears("고쳤습니다", topic)
+    text = await rig.shows("Done", "Checked: tests passed.")
+    await rig.settled()
+
+    assert rig.said(topic) == [
+        "워커에게 맡겼습니다.",
+        "테스트가 실패해서 돌려보냈습니다.",
+        "고쳤습니다.\n테스트도 통과합니다.",
+    ]
+    assert text.startswith("청구서 반올림\nbuilder · round 2")
+    assert (rig.project / "invoices.py").read_text() == sample.FIXED
+    first = model.requests[0]
+    assert body(first) == REQUEST
+    assert first.turn.startswith("[OpenArms | topic: 청구서 | from: You | turn: ")
+    assert INSTRUCTIONS["pm"].strip() in first.system
+    ours = {name for name in first.tools if name.startswith("openarms_")}
+    assert ours == {"openarms_delegate", "openarms_review", "openarms_board", "openarms_card"}
+    assert "# A comment that has to survive." in Path(rig.env["HOME"], ".hermes", "config.yaml").read_text()
+
+
+async def test_quick_turns_arrive_whole_across_a_crash_and_hidden_reviews_stay_hidden(rig, model):
+    def echo(request):
+        return f"got {body(request)[:12]}" if request.turn.startswith("[OpenArms") else "A hidden review."
+
+    model.script = echo
+    # Hermes reviews its memory in the background every tenth turn.
+    texts = [f"{start}{number:02} " + "한글 줄\n" * 700 + "끝" for number, start in enumerate("-/!@" * 3)]
+    for text in texts:
+        rig.forum.say(text)
+    await rig.start()
+    await rig.hears("got @03")
+    await rig.kill()
+    await rig.start()
+    await rig.tmux("resize-window", "-t", "fleet:pm", "-x", "50", "-y", "20")
+    await rig.settled()
+    await until(lambda: any(not request.turn.startswith("[OpenArms") for request in model.requests))
+    rig.forum.say("last")
+    await rig.settled()
+
+    turns = [body(request) for request in model.requests if request.turn.startswith("[OpenArms")]
+    assert turns == [*texts, "last"]
+    assert list(dict.fromkeys(rig.said())) == [f"got {text[:12]}".strip() for text in [*texts, "last"]]
+
+
+async def test_a_model_error_and_a_cancel_end_the_run_and_leave_hermes_running(rig, model):
+    async def script(request):
+        if body(request).endswith("hang"):
+            await asyncio.Event().wait()
+        return Error(400, "no such model") if body(request).endswith("fail") else "fine"
+
+    model.script = script
+    rig.config["times"]["wind_down"] = 600
+    await rig.start()
+    rig.forum.say("fail")
+    assert "no such model" in await rig.hears("pm could not answer. Its model failed")
+    rig.forum.say("hang")
+    await until(lambda: body(model.requests[-1]).endswith("hang"))
+    await rig.call("run.cancel", run_id=(await rig.seat("pm"))["run_id"])
+    rig.forum.say("go on")
+    await rig.hears("fine")
+
+    assert len(rig.said()) == 2
+    assert "SeatLost" not in [event["event"] for event in await rig.events("system")]
+
+
+async def test_a_message_never_answers_an_approval_panel_or_joins_a_draft(rig, model):
+    victim = rig.folder / "build"
+    victim.mkdir()
+
+    def script(request):
+        if request.turn == "clean up" and not request.results:
+            return Call("terminal", {"command": f"rm -rf {victim}"})
+        return f"about: {body(request) or request.turn}"
+
+    async def screen_shows(text):
+        async def shown():
+            return text in await rig.tmux("capture-pane", "-p", "-t", "fleet:pm")
+
+        await until(shown)
+
+    model.script = script
+    rig.config["times"]["wait_notice"] = 2
+    await rig.start()
+    await screen_shows("\n❯")  # noqa: RUF001
+    await rig.tmux("send-keys", "-t", "fleet:pm", "clean up")
+    await screen_shows("clean up")
+    rig.forum.say("no, do not run that")
+    await rig.hears("the prompt of pm is not free")
+    await rig.tmux("send-keys", "-t", "fleet:pm", "Enter")
+    await screen_shows("Deny")
+
+    async def met_dialog():
+        return "TurnMetDialog" in [event["event"] for event in await rig.events(rig.session())]
+
+    await until(met_dialog)
+    deny = re.search(r"(\d)\. Deny", await rig.tmux("capture-pane", "-p", "-t", "fleet:pm"))[1]
+    await rig.tmux("send-keys", "-t", "fleet:pm", deny)
+    await rig.settled()
+
+    assert victim.exists()
+    assert rig.said()[1:] == ["about: no, do not run that"]
+
+
+async def test_the_demo_takes_hermes_in_both_seats(rig, model, hermes_program):
+    def script(request):
+        if "openarms_report" not in request.tools:
+            return manage(request)
+        code = sample.FIXED if "sent the work back" in request.turn else sample.HALF_FIXED
+        steps = [
+            Call("write_file", {"path": "invoices.py", "content": code}),
+            Call("openarms_report", {"summary": "Edited invoices.py."}),
+            "Reported.",
+        ]
+        return steps[len(request.results)]
+
+    model.script = script
+    choice = f"hermes:{shlex.quote(hermes_program)}"
+    demo = await run(
+        sys.executable, "-m", "openarms", "demo", "--once", "--pm", choice, "--worker", choice, env=rig.env
+    )
+
+    assert demo.returncode == 0, demo.stdout + demo.stderr
+    assert (
+        "Done (1)\n  1. 청구서 반올림\n     worker · round 2\n     Says: Edited invoices.py." in demo.stdout
+    )

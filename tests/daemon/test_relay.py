@@ -1,0 +1,95 @@
+import json
+import sys
+from pathlib import Path
+
+from mcp import ClientSession, StdioServerParameters, stdio_client
+
+from openarms.core.instructions import INSTRUCTIONS
+from openarms.relay.hook import MAX_TEXT_BYTES
+from tests.rig import run, until
+
+INSTALLED = Path(sys.executable).parent
+
+
+async def test_the_official_client_lists_and_calls_each_roles_tools(rig):
+    pm, builder = rig.add("pm"), rig.add("builder")
+    await rig.start()
+
+    async def visit(puppet, tool, arguments):
+        server = StdioServerParameters(command=str(INSTALLED / "openarms-mcp"), env=puppet.env)
+        async with stdio_client(server) as streams, ClientSession(*streams) as session:
+            instructions = (await session.initialize()).instructions
+            tools = {tool.name: tool.input_schema for tool in (await session.list_tools()).tools}
+            return instructions, tools, await session.call_tool(tool, arguments)
+
+    instructions, tools, result = await visit(pm, "openarms_delegate", {"title": "Fix", "instructions": "x"})
+    assert (instructions, result.is_error) == (INSTRUCTIONS["pm"], False)
+    assert list(tools) == ["openarms_delegate", "openarms_review", "openarms_board", "openarms_card"]
+    assert tools["openarms_review"]["properties"]["verdict"]["enum"] == ["accept", "rework", "hold"]
+    assert tools["openarms_delegate"]["required"] == ["title", "instructions"]
+
+    instructions, tools, result = await visit(builder, "openarms_board", {})
+    assert (instructions, result.is_error) == (INSTRUCTIONS["worker"], True)
+    assert list(tools) == ["openarms_card", "openarms_report"]
+
+
+async def test_every_mcp_request_gets_a_reply(rig):
+    pm = rig.add("pm")
+    await rig.start()
+    frames = [
+        b'{"jsonrpc":"2.0","method":"notifications/roots/list_changed"}',
+        b'{"jsonrpc":"2.0","id":1,"method":"server/discover"}',
+        b"\xff not json",
+        b"[" * 100_000,
+        b"[]",
+        b'{"jsonrpc":"2.0","id":2,"method":"tools/call","params":[1]}',
+        b'{"jsonrpc":"2.0","id":3,"method":"ping"}\r',
+    ]
+    done = await run("openarms-mcp", env=pm.env, stdin=b"\n".join(frames))
+
+    replies = [json.loads(line) for line in done.stdout.splitlines()]
+    codes = [(reply["id"], reply.get("error", {}).get("code")) for reply in replies]
+    assert codes == [(1, -32601), (None, -32700), (None, -32700), (None, -32600), (2, -32602), (3, None)]
+
+
+async def test_bad_arguments_are_refused_in_a_sentence_and_make_no_card(rig):
+    pm, _ = rig.add("pm"), rig.add("builder")
+    await rig.start()
+    for arguments, cause in [
+        ({"title": "Fix"}, "instructions: it is missing"),
+        ({"title": " ", "instructions": "x"}, "title: it is empty"),
+        ({"title": "x" * 121, "instructions": "x"}, "at most 120"),
+        ({"title": "Fix", "instructions": "x", "urgent": True}, "urgent"),
+        ({"title": "Fix", "instructions": "x" * (5 << 20)}, "over 4 MiB"),
+    ]:
+        assert cause in await pm.refused("openarms_delegate", **arguments)
+    assert "no tool called openarms_fly" in await pm.refused("openarms_fly")
+    assert await rig.cards() == []
+
+    await pm.granted("openarms_delegate", title="Two\nlines \ud83d", instructions="x", seat=None)
+    assert [card["title"] for card in await rig.cards()] == ["Two lines ?"]
+
+
+async def test_odd_reports_lose_nothing_and_block_nothing(rig):
+    pm = rig.add("pm")
+    await rig.start()
+    (rig.home.spool / "0-empty").touch()
+    await pm.hook("answer", "from nowhere", env=pm.env | {"OPENARMS_SEAT_KEY": "made.up"})
+    for answer in (b"\xef\xbb\xbfcaf\xe9", b"x" * (MAX_TEXT_BYTES + 1)):
+        rig.forum.say("hello")
+        await pm.next_turn()
+        await run(INSTALLED / "openarms-hook", "answer", env=pm.env, stdin=answer)
+    await rig.settled()
+
+    odd, oversized = rig.said()
+    assert odd == "caf�"
+    assert Path(oversized.partition("was left in ")[2]).stat().st_size == MAX_TEXT_BYTES + 1
+    await until(lambda: [file.suffix for file in rig.home.spool.iterdir()] == [".bad", ".bad"])
+
+
+async def test_the_relays_commands_explain_wrong_use():
+    assert (await run(INSTALLED / "openarms-hook", "shout", env={})).returncode == 2
+    for command in (["openarms-hook", "ready"], ["openarms-mcp"]):
+        done = await run(INSTALLED / command[0], *command[1:], env={})
+        assert done.returncode == 1
+        assert "OPENARMS_SEAT_KEY is not set" in done.stderr

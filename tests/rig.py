@@ -1,0 +1,273 @@
+"""The real daemon as a process, on a throwaway home, a private tmux server and the local forum."""
+
+import asyncio
+import inspect
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+
+from openarms.home import Home
+from openarms.relay import client
+from openarms.runner import Runner
+from openarms.sandbox import rig as wiring
+from openarms.sandbox.forum import Forum, serve
+from openarms.sandbox.private_tmux import private_tmux
+from openarms.sandbox.terminal import Tools
+
+PATIENCE = 40
+LANES = ["Intake", "In progress", "Review", "Done", "Archive"]
+
+
+async def until(condition, timeout=PATIENCE):
+    """The first true value of a condition that gives no signal when it changes."""
+    async with asyncio.timeout(timeout):
+        while True:
+            value = condition()
+            if value := await value if inspect.isawaitable(value) else value:
+                return value
+            await asyncio.sleep(0.01)
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False)
+    return state.returncode == 0 and not state.stdout.strip().startswith("Z")
+
+
+def bare_environment(home):
+    home.mkdir(exist_ok=True)
+    return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
+
+
+async def run(*command, env, stdin=b"", cwd=None):
+    process = await asyncio.create_subprocess_exec(
+        *command, env=env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+    try:
+        out, err = await asyncio.wait_for(process.communicate(stdin), 2 * PATIENCE)
+    finally:
+        if process.returncode is None:
+            process.kill()
+    return subprocess.CompletedProcess(command, process.returncode, out.decode(), err.decode())
+
+
+class Puppet:
+    """The test's handle on a seat that runs puppet.py."""
+
+    def __init__(self, rig, name):
+        self.rig, self.name = rig, name
+        self.folder = rig.folder / f"puppet-{name}"
+        self.folder.mkdir()
+        self._seen = 0
+
+    def _lines(self, name):
+        file = self.folder / name
+        return [json.loads(line) for line in file.read_text().split("\n")[:-1]] if file.exists() else []
+
+    @property
+    def launches(self):
+        return self._lines("launches")
+
+    @property
+    def env(self):
+        return self.launches[-1]["env"]
+
+    @property
+    def turns(self):
+        return self._lines("turns")
+
+    @property
+    def bodies(self):
+        return [turn.partition("\n")[2] for turn in self.turns]
+
+    @property
+    def keys(self):
+        return (self.folder / "keys").read_bytes() if (self.folder / "keys").exists() else b""
+
+    async def next_turn(self):
+        await until(lambda: len(self.turns) > self._seen)
+        self._seen += 1
+        return self.turns[self._seen - 1]
+
+    async def hook(self, kind, text="", env=None):
+        done = await run("openarms-hook", kind, env=env or self.env, stdin=text.encode())
+        assert done.returncode == 0, done.stderr
+
+    async def tool(self, name, /, env=None, **arguments):
+        def call():
+            tools = Tools(environment=env or self.env)
+            try:
+                return tools.call(name, **arguments)
+            finally:
+                tools.close()
+
+        return await asyncio.to_thread(call)
+
+    async def granted(self, name, /, **arguments):
+        text, refused = await self.tool(name, **arguments)
+        assert not refused, text
+        return text
+
+    async def refused(self, name, /, **arguments):
+        text, refused = await self.tool(name, **arguments)
+        assert refused, text
+        return text
+
+    async def pane(self):
+        return (await self.rig.seat(self.name))["pane"]
+
+    async def display(self, text):
+        """Clear the pane and show this, as if the agent had printed it."""
+        pane = await self.pane()
+        terminal = await self.rig.tmux("display-message", "-p", "-t", pane, "#{pane_tty}")
+        descriptor = os.open(terminal, os.O_WRONLY | os.O_NOCTTY)
+        os.write(descriptor, f"\x1b[2J\x1b[H{text}".encode())
+        os.close(descriptor)
+
+        async def shown():
+            return (await self.rig.tmux("capture-pane", "-p", "-t", pane)) == text.strip()
+
+        await until(shown)
+
+
+class Rig:
+    def __init__(self, folder, forum, api_url, tmux_socket):
+        self.folder, self.forum, self.tmux_socket = folder, forum, tmux_socket
+        self.home = Home(folder / "home")
+        self.project = folder / "project"
+        self.project.mkdir()
+        self.config = {
+            "projects": {"app": {"path": str(self.project), "checks": {}}},
+            "seats": {},
+            "times": {},
+        }
+        self.env = bare_environment(folder / "user") | wiring.variables(
+            forum, api_url, self.home.root, tmux_socket
+        )
+        self.daemon = None
+
+    def add(self, name, mode="manual", **settings):
+        """A puppet in a seat. The one called pm is the PM, and any other is a worker on the project."""
+        puppet = Puppet(self, name)
+        command = [sys.executable, str(Path(__file__).with_name("puppet.py")), str(puppet.folder), mode]
+        place = {"role": "pm"} if name == "pm" else {"role": "worker"}
+        if name != "pm" and "cwd" not in settings:
+            place["project"] = "app"
+        self.config["seats"][name] = place | {"provider": "custom", "command": command} | settings
+        return puppet
+
+    def check(self, **checks):
+        self.config["projects"]["app"]["checks"] = checks
+
+    def write_config(self):
+        self.home.root.mkdir(parents=True, exist_ok=True)
+        self.home.config.write_text(wiring.toml(self.config), encoding="utf-8")
+
+    async def spawn(self, *options):
+        self.write_config()
+        with (self.folder / "daemon.log").open("ab") as log:
+            self.daemon = await asyncio.create_subprocess_exec(
+                sys.executable, "-m", "openarms", "serve", *options, env=self.env, stdout=log, stderr=log
+            )
+
+    async def start(self, *options, ready=True):
+        await self.spawn(*options)
+
+        async def up():
+            assert self.daemon.returncode is None, self.log
+            try:
+                return all(seat["ready"] or not ready for seat in (await self.call("seat.list"))["seats"])
+            except client.DaemonError:
+                return False
+
+        await until(up)
+
+    async def stop(self, how=signal.SIGTERM):
+        if self.daemon and self.daemon.returncode is None:
+            self.daemon.send_signal(how)
+            await asyncio.wait_for(self.daemon.wait(), PATIENCE)
+
+    async def kill(self):
+        await self.stop(signal.SIGKILL)
+
+    @property
+    def log(self):
+        return (self.folder / "daemon.log").read_text()
+
+    async def call(self, method, **params):
+        return await asyncio.to_thread(client.call, method, params, home=str(self.home.root))
+
+    async def cli(self, *arguments):
+        return await run(sys.executable, "-m", "openarms", *arguments, env=self.env)
+
+    async def tmux(self, *arguments):
+        return (await run("tmux", "-u", "-L", self.tmux_socket, *arguments, env=self.env)).stdout.strip()
+
+    async def seat(self, name):
+        return next(seat for seat in (await self.call("seat.list"))["seats"] if seat["name"] == name)
+
+    async def seat_until(self, name, condition):
+        async def holds():
+            return condition(await self.seat(name))
+
+        await until(holds)
+
+    async def cards(self):
+        return (await self.call("board.list"))["cards"]
+
+    async def events(self, session_id):
+        return (await self.call("events.list", session_id=session_id, limit=500))["events"]
+
+    def session(self, topic=None):
+        return f"topic:{self.forum.chat_id}:{topic or 'general'}"
+
+    async def settled(self):
+        """Every update is confirmed, every run has ended and every action is done."""
+        await self.forum.until(lambda: not self.forum.pending_updates, PATIENCE)
+
+        async def quiet():
+            return not any((await self.call("work.pending")).values())
+
+        await until(quiet)
+
+    def said(self, topic=None):
+        return [message.text for message in self.forum.messages(topic) if message.sender == self.forum.bot]
+
+    async def hears(self, words, topic=None):
+        def find():
+            return next((text for text in self.said(topic) if words in text), None)
+
+        return await self.forum.until(find, PATIENCE)
+
+    def lanes(self):
+        """The lanes that hold any message, with their texts."""
+        topics = {name: self.forum.topic_named(name) for name in LANES}
+        return {name: texts for name, topic in topics.items() if topic and (texts := self.said(topic))}
+
+    async def shows(self, lane, words):
+        """Wait until the one card on the board is in this lane with these words, and return its text."""
+
+        def text():
+            lanes = self.lanes()
+            return (
+                list(lanes) == [lane] and len(lanes[lane]) == 1 and words in lanes[lane][0] and lanes[lane][0]
+            )
+
+        return await self.forum.until(text, PATIENCE)
+
+    async def lanes_open(self):
+        await self.forum.until(lambda: all(self.forum.topic_named(name) for name in LANES), PATIENCE)
+
+
+@asynccontextmanager
+async def open_rig(folder, forum=None):
+    forum = forum or Forum(writes_per_minute=0)
+    async with AsyncExitStack() as stack:
+        server = await stack.enter_async_context(serve(forum))
+        socket = await stack.enter_async_context(private_tmux(Runner(bare_environment(folder / "user"))))
+        rig = Rig(folder, forum, server.api_url, socket)
+        stack.push_async_callback(rig.kill)
+        yield rig

@@ -1,0 +1,25 @@
+"""The local forum: a loopback stand-in for one Telegram forum, with a Bot API and a web page.
+
+It imports nothing else from OpenArms, so it cannot share a mistake with the code that it checks.
+"""
+
+from .faults import Drop, Fail, Fault, Garbage, Hang
+from .model import Call, Message, Tap, Topic, User
+from .server import Server, serve
+from .state import Forum
+
+__all__ = [
+    "Call",
+    "Drop",
+    "Fail",
+    "Fault",
+    "Forum",
+    "Garbage",
+    "Hang",
+    "Message",
+    "Server",
+    "Tap",
+    "Topic",
+    "User",
+    "serve",
+]

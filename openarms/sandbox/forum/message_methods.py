@@ -1,0 +1,156 @@
+"""Bot API methods for messages. Only a send or an edit that takes effect spends the flood budget."""
+
+from . import shapes
+from .chat_methods import check_chat
+from .keyboards import inline_keyboard
+from .model import Json, Message, Typing
+from .params import integer
+from .refusals import bad_request, not_modelled
+from .state import Forum
+from .text import formatted_text, utf16_length
+from .topic_methods import may_manage
+
+DELETABLE_SECONDS = 48 * 3600
+MAX_CALLBACK_ANSWER = 200
+NOT_MODIFIED = (
+    "message is not modified: specified new message content and reply markup are exactly the same "
+    "as a current content and reply markup of the message"
+)
+
+_CHAT_ACTIONS = frozenset({
+    "choose_sticker", "find_location", "record_video", "record_video_note", "record_voice", "typing",
+    "upload_document", "upload_photo", "upload_video", "upload_video_note", "upload_voice",
+})  # fmt: skip
+_REACTIONS = frozenset({
+    *"👍👎❤🔥🥰👏😁🤔🤯😱🤬😢🎉🤩🤮💩🙏👌🕊🤡🥱🥴😍🐳🌚🌭💯🤣⚡🍌🏆💔🤨😐🍓",
+    *"🍾💋🖕😈😴😭🤓👻👀🎃🙈😇😨🤝✍🤗🫡🎅🎄☃💅🤪🗿🆒💘🙉🦄😘💊🙊😎👾🤷😡",
+    "❤\u200d🔥", "👨\u200d💻", "🤷\u200d♂", "🤷\u200d♀",
+})  # fmt: skip
+
+
+def send_message(forum: Forum, params: Json) -> Json:
+    check_chat(forum, params)
+    text, entities = _text(params, too_long="message is too long")
+    keyboard = inline_keyboard(params.get("reply_markup"))
+    topic = integer(params, "message_thread_id") or None
+    if topic is not None and topic not in forum.topics:
+        raise bad_request("message thread not found")
+    if replied := _replied_message(forum, params):
+        if topic not in (None, replied.topic):
+            raise not_modelled("replies across topics")
+        topic = replied.topic
+    if topic is not None and forum.topics[topic].closed and not may_manage(forum, forum.topics[topic]):
+        raise bad_request("TOPIC_CLOSED")
+    forum.flood.spend()
+    message = forum.draft(forum.bot, topic, text)
+    message.entities, message.keyboard, message.reply_to = entities, keyboard, replied
+    message.silent = params.get("disable_notification", False)
+    forum.post(message)
+    return shapes.message(message, forum.topics)
+
+
+def edit_message_text(forum: Forum, params: Json) -> Json:
+    message = _own_message(forum, params)
+    return _edit(forum, params, message, *_text(params, too_long="MESSAGE_TOO_LONG"))
+
+
+def edit_message_reply_markup(forum: Forum, params: Json) -> Json:
+    message = _own_message(forum, params)
+    return _edit(forum, params, message, message.text, message.entities)
+
+
+def delete_message(forum: Forum, params: Json) -> bool:
+    message = _message(forum, params, "delete")
+    is_own = message.sender == forum.bot and message.service is None
+    too_old = forum.clock() - message.date >= DELETABLE_SECONDS
+    opens_a_topic = message.id == message.topic
+    if too_old or opens_a_topic or not (is_own or "can_delete_messages" in forum.rights):
+        raise bad_request("message can't be deleted")
+    forum.remove(message)
+    return True
+
+
+def set_message_reaction(forum: Forum, params: Json) -> bool:
+    message = _message(forum, params, "react")
+    reactions = params.get("reaction", [])
+    if not isinstance(reactions, list) or not all(isinstance(reaction, dict) for reaction in reactions):
+        raise bad_request("can't parse reaction types JSON object")
+    if len(reactions) > 1:
+        raise bad_request("REACTIONS_TOO_MANY")
+    emoji = None
+    if reactions:
+        # The same emoji is written with and without a variation selector.
+        emoji = str(reactions[0].get("emoji")).replace("\ufe0f", "")
+        if reactions[0].get("type") != "emoji" or emoji not in _REACTIONS:
+            raise bad_request("REACTION_INVALID")
+    message.reaction = emoji
+    forum.publish(message)
+    return True
+
+
+def answer_callback_query(forum: Forum, params: Json) -> bool:
+    text = params.get("text", "")
+    if utf16_length(text) > MAX_CALLBACK_ANSWER:
+        raise bad_request("MESSAGE_TOO_LONG")
+    if (tap := forum.take_open_tap(params.get("callback_query_id", ""))) is None:
+        raise bad_request("query is too old and response timeout expired or query ID is invalid")
+    tap.answer, tap.alert = text, params.get("show_alert", False)
+    forum.publish(tap)
+    return True
+
+
+def send_chat_action(forum: Forum, params: Json) -> bool:
+    """Telegram accepts this for a deleted topic too, so the topic is not looked up."""
+    check_chat(forum, params)
+    if params.get("action") not in _CHAT_ACTIONS:
+        raise bad_request("wrong parameter action in request")
+    forum.publish(Typing(integer(params, "message_thread_id") or None))
+    return True
+
+
+def _text(params: Json, *, too_long: str) -> tuple[str, list[Json]]:
+    return formatted_text(params.get("text", ""), params.get("entities", []), too_long=too_long)
+
+
+def _edit(forum: Forum, params: Json, message: Message, text: str, entities: list[Json]) -> Json:
+    # An edit that names no keyboard removes the one that is there.
+    keyboard = inline_keyboard(params.get("reply_markup"))
+    if (text, entities, keyboard) == (message.text, message.entities, message.keyboard):
+        raise bad_request(NOT_MODIFIED)
+    forum.flood.spend()
+    message.text, message.entities, message.keyboard = text, entities, keyboard
+    message.edit_date = int(forum.clock())
+    forum.publish(message)
+    return shapes.message(message, forum.topics)
+
+
+def _message(forum: Forum, params: Json, verb: str) -> Message:
+    check_chat(forum, params)
+    if (message := forum.message(integer(params, "message_id"))) is None:
+        raise bad_request(f"message to {verb} not found")
+    return message
+
+
+def _own_message(forum: Forum, params: Json) -> Message:
+    message = _message(forum, params, "edit")
+    if message.sender != forum.bot or message.service:
+        raise bad_request("message can't be edited")
+    return message
+
+
+def _replied_message(forum: Forum, params: Json) -> Message | None:
+    older_form = {
+        "message_id": integer(params, "reply_to_message_id"),
+        "allow_sending_without_reply": params.get("allow_sending_without_reply"),
+    }
+    reply = params.get("reply_parameters", older_form)
+    if not isinstance(reply, dict) or not isinstance(reply.get("message_id"), int):
+        raise bad_request("can't parse reply parameters JSON object")
+    if reply.get("quote"):
+        raise not_modelled("quotes")
+    if str(reply.get("chat_id", forum.chat_id)) != str(forum.chat_id):
+        raise bad_request("chat not found")
+    message = forum.message(reply["message_id"])
+    if message is None and reply["message_id"] and not reply.get("allow_sending_without_reply"):
+        raise bad_request("message to be replied not found")
+    return message

@@ -1,0 +1,163 @@
+"""The web page's endpoints. Each needs the link's token and a loopback Host; none reveals the bot token."""
+
+import base64
+import hashlib
+import json
+import secrets
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from importlib.resources import files
+from typing import TypeVar
+
+from aiohttp import web
+
+from .model import Change, Json, Message, Tap, Topic, Typing
+from .state import Forum
+from .wakeup import Wakeup
+
+T = TypeVar("T")
+Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+
+
+class Page:
+    def __init__(self, forum: Forum, token: str) -> None:
+        self._forum = forum
+        self._token = token.encode()
+        style, script = _asset("page.css"), _asset("page.js")
+        self._html = (
+            _asset("page.html")
+            .replace("<style></style>", f"<style>{style}</style>")
+            .replace("<script></script>", f'<script type="module">{script}</script>')
+        )
+        self._headers = {
+            "Content-Security-Policy": (
+                f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
+                "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+                "frame-ancestors 'none'"
+            ),
+            "Referrer-Policy": "no-referrer",
+            "Cache-Control": "no-store",
+            "X-Content-Type-Options": "nosniff",
+        }
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.get("/", self._guarded(self._document)),
+            web.get("/events", self._guarded(self._events)),
+            web.post("/say", self._action(self._say)),
+            web.post("/tap", self._action(self._tap)),
+            web.post("/topics", self._action(self._create_topic)),
+        ]
+
+    def _guarded(self, handler: Handler) -> Handler:
+        async def guarded(request: web.Request) -> web.StreamResponse:
+            # Another site can point its own name at 127.0.0.1. The port is free, for the sake of tunnels.
+            if request.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
+                return web.Response(status=403, text="Open this page at 127.0.0.1.", headers=self._headers)
+            token = request.query.get("token", "").encode(errors="replace")
+            if not secrets.compare_digest(token, self._token):
+                text = "This page needs its full link, with the token. The link changes at each start."
+                return web.Response(status=403, text=text, headers=self._headers)
+            return await handler(request)
+
+        return guarded
+
+    def _action(self, act: Callable[[Json], Json]) -> Handler:
+        async def handler(request: web.Request) -> web.Response:
+            try:
+                body = json.loads(await request.read())
+                if not isinstance(body, dict):
+                    raise ValueError("the body must be a JSON object")
+                return web.json_response(act(body), headers=self._headers)
+            except ValueError as error:
+                return web.Response(status=400, text=str(error), headers=self._headers)
+
+        return self._guarded(handler)
+
+    async def _document(self, request: web.Request) -> web.Response:
+        return web.Response(text=self._html, content_type="text/html", headers=self._headers)
+
+    async def _events(self, request: web.Request) -> web.StreamResponse:
+        """Send the whole forum, then what changes. A slow page gets a thing's latest state, once."""
+        forum = self._forum
+        unsent: dict[Change, None] = dict.fromkeys(forum.topics.values())
+        for topic in (None, *forum.topics):
+            unsent |= dict.fromkeys(forum.messages(topic))
+        news = Wakeup()
+
+        def note(change: Change) -> None:
+            if not (isinstance(change, Message) and change.service):
+                unsent[change] = None
+                news.notify()
+
+        response = web.StreamResponse(headers=self._headers | {"Content-Type": "text/event-stream"})
+        forum.watchers.append(note)
+        try:
+            with suppress(ConnectionError):
+                await response.prepare(request)
+                event = "snapshot"
+                while True:
+                    data = json.dumps([self._view(change) for change in unsent])
+                    unsent.clear()
+                    await response.write(f"event: {event}\ndata: {data}\n\n".encode())
+                    event = "changes"
+                    if not unsent:
+                        await news.wait()
+        finally:
+            forum.watchers.remove(note)
+        return response
+
+    def _view(self, change: Change) -> Json:
+        match change:
+            case Topic(topic_id, name, closed=closed, deleted=deleted):
+                return {"kind": "topic", "id": topic_id, "name": name, "closed": closed, "deleted": deleted}
+            case Tap(tap_id, answer=answer, alert=alert):
+                return {"kind": "answer", "id": tap_id, "text": answer, "alert": alert}
+            case Typing(topic):
+                return {"kind": "typing", "topic": topic}
+            case Message():
+                return {
+                    "kind": "message",
+                    "id": change.id,
+                    "topic": change.topic,
+                    "sender": change.sender.first_name,
+                    "mine": change.sender == self._forum.owner,
+                    "date": change.date,
+                    "text": change.text,
+                    "entities": change.entities,
+                    "keyboard": change.keyboard,
+                    "quote": change.reply_to.text[:120] if change.reply_to else "",
+                    "reaction": change.reaction,
+                    "silent": change.silent,
+                    "edited": change.edited,
+                    "deleted": change.deleted,
+                }
+
+    def _say(self, body: Json) -> Json:
+        topic = None if body.get("topic") is None else _field(body, "topic", int)
+        return {"id": self._forum.say(_field(body, "text", str), topic).id}
+
+    def _tap(self, body: Json) -> Json:
+        message, data = self._forum.message(_field(body, "message", int)), _field(body, "data", str)
+        if message is None or not any(
+            b.get("callback_data") == data for row in message.keyboard for b in row
+        ):
+            raise ValueError("that button is gone")
+        return {"id": self._forum.press(message, data, self._forum.owner).id}
+
+    def _create_topic(self, body: Json) -> Json:
+        return {"id": self._forum.create_topic(_field(body, "name", str))}
+
+
+def _field(body: Json, name: str, kind: type[T]) -> T:
+    if not isinstance(value := body.get(name), kind):
+        raise ValueError(f"{name} must be of type {kind.__name__}")
+    return value
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

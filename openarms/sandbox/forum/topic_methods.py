@@ -1,0 +1,78 @@
+"""Bot API methods for topics. Without can_manage_topics, the bot may change only the topics it made."""
+
+from . import shapes
+from .chat_methods import check_chat
+from .model import Json, Topic
+from .params import integer
+from .refusals import bad_request
+from .state import Forum
+from .text import clean_topic_name
+
+
+def may_manage(forum: Forum, topic: Topic) -> bool:
+    return "can_manage_topics" in forum.rights or topic.creation.sender == forum.bot
+
+
+def create_forum_topic(forum: Forum, params: Json) -> Json:
+    check_chat(forum, params)
+    if "can_manage_topics" not in forum.rights:
+        raise bad_request("not enough rights to create a topic")
+    name = _name(params)
+    icon_color = integer(params, "icon_color", shapes.DEFAULT_ICON_COLOR)
+    forum.flood.spend()
+    topic = forum.add_topic(name, forum.bot, icon_color)
+    return {"message_thread_id": topic.id, "name": topic.name, "icon_color": icon_color}
+
+
+def edit_forum_topic(forum: Forum, params: Json) -> bool:
+    topic = _topic(forum, params)
+    if not may_manage(forum, topic):
+        raise bad_request("not enough rights to edit the topic")
+    if "name" not in params:
+        return True
+    if (name := _name(params)) == topic.name:
+        raise bad_request("TOPIC_NOT_MODIFIED")
+    forum.flood.spend()
+    forum.set_topic_name(topic, name, forum.bot)
+    return True
+
+
+def close_forum_topic(forum: Forum, params: Json) -> bool:
+    return _set_closed(forum, params, closed=True)
+
+
+def reopen_forum_topic(forum: Forum, params: Json) -> bool:
+    return _set_closed(forum, params, closed=False)
+
+
+def delete_forum_topic(forum: Forum, params: Json) -> bool:
+    topic = _topic(forum, params)
+    if "can_delete_messages" not in forum.rights:
+        raise bad_request("not enough rights to delete thread messages")
+    forum.flood.spend()
+    forum.delete_topic(topic.id)
+    return True
+
+
+def _set_closed(forum: Forum, params: Json, *, closed: bool) -> bool:
+    topic = _topic(forum, params)
+    if not may_manage(forum, topic):
+        raise bad_request("not enough rights to close or open the topic")
+    if topic.closed == closed:
+        raise bad_request("TOPIC_NOT_MODIFIED")
+    forum.flood.spend()
+    forum.set_topic_closed(topic, closed, forum.bot)
+    return True
+
+
+def _topic(forum: Forum, params: Json) -> Topic:
+    check_chat(forum, params)
+    if (topic := forum.topics.get(integer(params, "message_thread_id"))) is None:
+        raise bad_request("TOPIC_ID_INVALID")
+    return topic
+
+
+def _name(params: Json) -> str:
+    if not (name := clean_topic_name(params.get("name", ""))):
+        raise bad_request("title must be non-empty")
+    return name

@@ -101,8 +101,10 @@ class BotApi:
                     request.transport.close()
                 return web.Response()
             case Hang(after_effect):
+                # Taken first, because the faults may be cleared while a long poll waits.
+                cleared = self._forum.faults.cleared
                 response = await self._apply(call) if after_effect else None
-                await self._forum.faults.until_cleared()
+                await cleared.wait()
                 if response is not None:
                     return response
                 # A client killed just before the faults were cleared is noticed one turn of the loop later.

@@ -1,12 +1,12 @@
 """Failures on request. A call meets at most one fault, the earliest added that matches on arrival."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass
 from http import HTTPStatus
 
 from .model import Json
 from .refusals import Refusal, too_many_requests
-from .wakeup import Wakeup
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class _Rule:
 class Faults:
     def __init__(self) -> None:
         self._rules: list[_Rule] = []
-        self._cleared = Wakeup()
+        self.cleared = asyncio.Event()
 
     def add(
         self,
@@ -77,10 +77,8 @@ class Faults:
     def clear(self) -> None:
         """Remove every fault and let hanging calls go on."""
         self._rules.clear()
-        self._cleared.notify()
-
-    async def until_cleared(self) -> None:
-        await self._cleared.wait()
+        self.cleared.set()
+        self.cleared = asyncio.Event()
 
     def take(self, method: str, params: Json) -> Fault | None:
         for rule in self._rules:

@@ -161,9 +161,7 @@ async def thirty_seats(count, idle_seconds):
         await asyncio.sleep(idle_seconds)
         share = (sum(map(cpu_seconds, processes)) - before) / idle_seconds
         pages = int(Path(f"/proc/{rig.daemon.pid}/statm").read_text().split()[1])
-        print(
-            f"\nIdle for {idle_seconds} s with 30 seats: {share:.2%} of a core (daemon, its children and tmux)"
-        )
+        print(f"\nIdle for {idle_seconds} s with 30 seats: {share:.2%} of a core, with children and tmux")
         print(f"Resident memory of the daemon: {pages * os.sysconf('SC_PAGESIZE') / 2**20:.0f} MiB")
 
 

@@ -40,7 +40,8 @@ def test_the_examples_load(load, tmp_path):
 
 
 def test_files_work_as_people_save_and_type_them(load):
-    text = '\ufefflanguage = "KO"\r\n[seats.pm]\r\nrole = " PM "\r\nprovider = "Custom"\r\ncommand = "a \'b c\'"\r\n'
+    text = '\ufefflanguage = "KO"\r\n[seats.pm]\r\n'
+    text += 'role = " PM "\r\nprovider = "Custom"\r\ncommand = "a \'b c\'"\r\n'
     saved = (
         f'\ufeffexport OPENARMS_TELEGRAM_BOT_TOKEN = "{TOKEN}" \r\n'
         "openarms_telegram_chat_id=-100 # the forum\r\nOPENARMS_TELEGRAM_OWNER_IDS=' 1, 2,'\r\n"

@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from playwright.async_api import expect
 
+from openarms.sandbox import sample
 from tests.browser import open_page
 from tests.rig import PATIENCE, bare_environment, run, until
 
@@ -19,6 +21,7 @@ def env(tmp_path):
     (tmp_path / "tmp").mkdir()
     # A person's own settings must not reach the demo.
     own = {"OPENARMS_HOME": str(tmp_path / "own"), "OPENARMS_TELEGRAM_WRITES_PER_MINUTE": "1"}
+    own["HTTP_PROXY"] = "unusable://localhost"
     return bare_environment(tmp_path / "user") | {"TMPDIR": str(tmp_path / "tmp")} | own
 
 
@@ -77,11 +80,23 @@ async def test_even_a_killed_demo_leaves_nothing_running(env):
     assert demo.returncode == -signal.SIGKILL
 
 
-async def test_a_person_plays_the_demo_in_a_browser(env):
+async def test_a_person_plays_the_demo_in_a_browser(env, tmp_path):
     demo, url = await start(env)
     try:
         async with open_page(url, width=1000, height=560) as page:
-            pass
+            await page.get_by_role("button", name="Invoices").click()
+            await page.get_by_role("textbox", name="Message").fill(sample.REQUEST)
+            await page.get_by_role("button", name="Send").click()
+            for lane in ("In progress", "Review", "Done"):
+                card = page.get_by_role("button", name=f"{lane}, 1 message")
+                await expect(card).to_be_visible(timeout=PATIENCE * 1000)
+            await expect(page.get_by_role("article")).to_have_count(4)
+            await expect(page.get_by_role("article").nth(2)).to_contain_text("I sent it back")
+            await expect(page.get_by_role("button", name="Review, 0 messages")).to_be_visible()
+            await page.screenshot(path=tmp_path / "demo.png")
+            await card.click()
+            await expect(page.get_by_role("article")).to_contain_text("Checked: tests passed.")
+            await page.screenshot(path=tmp_path / "done.png")
     finally:
         demo.send_signal(signal.SIGINT)
         await demo.wait()

@@ -5,6 +5,7 @@ is installed beside it.
 """
 
 import json
+import math
 import os
 import threading
 from collections.abc import Callable
@@ -19,6 +20,14 @@ else:
 _SEATED_PROCESS = "OPENARMS_HERMES_PID"
 
 
+def _in_foreground(facts: dict[str, Any]) -> bool:
+    """Subagents, memory reviews and /background fire the same hooks.
+
+    The session's id is no guide, since compression may change it before the turn starts.
+    """
+    return facts.get("platform") == "cli" and not threading.current_thread().name.startswith("bg-")
+
+
 class _Turns:
     """Gives each foreground turn one `prompt` report and exactly one ending."""
 
@@ -28,8 +37,7 @@ class _Turns:
         self._error = ""
 
     def started(self, *, turn_id: str, user_message: object, **facts: Any) -> None:
-        # Subagents and background reviews fire the same hooks.
-        if facts.get("platform") != "cli" or facts.get("task_id") != facts.get("session_id"):
+        if not _in_foreground(facts):
             return
         self._end(self._open, "error", self._error)
         with self._lock:
@@ -74,7 +82,8 @@ def register(ctx: Any) -> None:
     pid = str(os.getpid())
     if not os.environ.get(paths.SEAT_KEY) or os.environ.setdefault(_SEATED_PROCESS, pid) != pid:
         return
-    for tool in client.describe_seat()["tools"]:
+    # Hermes loads a plugin only once, so this outwaits a daemon that is down.
+    for tool in client.describe_seat(patience=math.inf)["tools"]:
         schema = {"name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"]}
         ctx.register_tool(tool["name"], "openarms", schema, _handler(tool["name"]))
     turns = _Turns()

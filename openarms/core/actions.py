@@ -76,6 +76,7 @@ class Notice(StrEnum):
     TURN_FAILED = "turn_failed"
     USAGE_LIMIT = "usage_limit"
     SEAT_STOPPED = "seat_stopped"
+    NEVER_CONFIRMED = "never_confirmed"
     TIMED_OUT = "timed_out"
     CARD_WAITS_FOR_WORKER = "card_waits_for_worker"
     VERDICT_PENDING = "verdict_pending"

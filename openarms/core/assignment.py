@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from openarms.core import cards, events
 from openarms.core.actions import Notice
-from openarms.core.fleet import SeatSpec
-from openarms.core.model import Card, Counter, Stage
+from openarms.core.fleet import SeatSpec, overlap
+from openarms.core.model import Card, Counter, Stage, TimerKind
 from openarms.core.state import State
-from openarms.core.step import Refusal, Reply, Step
+from openarms.core.step import Refusal, Reply, Step, timer_id
 
 # Work that has begun is finished before more is begun.
 _WAITING = (Stage.AWAITING_RECHECK, Stage.SENT_BACK, Stage.QUEUED)
@@ -19,8 +19,7 @@ _WAITING = (Stage.AWAITING_RECHECK, Stage.SENT_BACK, Stage.QUEUED)
 
 def delegate(step: Step, event: events.WorkDelegated) -> None:
     worker = _eligible(step, event)[0]
-    turn = step.seats[event.caller].turn
-    run = step.runs.get(turn.run_id) if turn else None
+    run = step.run_taken_by(event.caller)
     # Work asked for at the desk has no topic of its own.
     asked_in = run.asked_in if run else step.session_at(step.fleet.general).id
     counter = step.counters.get("card") or Counter("card")
@@ -68,8 +67,9 @@ def assign(step: Step) -> None:
     if not waiting:
         return
     occupied = {card.folder for card in step.cards if _occupies_folder(step, card)}
+    occupied |= {worker.folder for worker in step.fleet.workers if step.seats[worker.name].turn}
     for card in sorted(waiting, key=lambda card: _WAITING.index(card.stage)):
-        if card.folder in occupied:
+        if any(overlap(card.folder, folder) for folder in occupied):
             continue
         if card.stage is Stage.AWAITING_RECHECK:
             cards.start_checks(step, card)
@@ -88,8 +88,6 @@ def _occupies_folder(state: State, card: Card) -> bool:
 
 
 def _free_worker(state: State, card: Card) -> SeatSpec | None:
-    if any(state.seats[w.name].turn for w in state.fleet.workers if w.folder == card.folder):
-        return None
     for worker in candidates(state, card):
         seat = state.seats[worker.name]
         if seat.ready and seat.idle and seat.fingerprint == worker.fingerprint:
@@ -97,8 +95,30 @@ def _free_worker(state: State, card: Card) -> SeatSpec | None:
     return None
 
 
+def match_fleet(step: Step) -> None:
+    """Open cards follow a project that was renamed, or moved to another folder."""
+    for card in step.cards:
+        if not card.open or candidates(step, card):
+            continue
+        heirs = [w for w in step.fleet.workers if w.folder == card.folder and (w.project or not card.project)]
+        heirs += [w for w in step.fleet.workers if card.project and w.project == card.project]
+        if heirs:
+            moved = replace(card, folder=heirs[0].folder, project=heirs[0].project)
+            step.cards.put(moved.with_round(stale=True) if moved.rounds else moved)
+
+
+def watch_waiting_cards(step: Step) -> None:
+    """A worker has gone, so a card that was merely waiting in line may now be stuck."""
+    for card in step.cards:
+        watched = card.told_of_wait or step.timers.get(timer_id(TimerKind.CARD_WAIT_NOTICE, card.id))
+        if card.stage in (Stage.QUEUED, Stage.SENT_BACK) and not watched:
+            step.start_timer(TimerKind.CARD_WAIT_NOTICE, card.id, step.fleet.times.wait_notice)
+
+
 def explain_wait(step: Step, card: Card) -> None:
-    """Waiting in line is what Intake is for. Waiting for a worker that is not there deserves a word."""
-    seats = [step.seats[worker.name] for worker in candidates(step, card)]
-    if not any(seat.ready for seat in seats):
+    """Waiting in line is what Intake is for. Waiting for a worker that is not there deserves one word."""
+    if any(step.seats[worker.name].ready for worker in candidates(step, card)):
+        return
+    if not any(c.told_of_wait and (c.asked_in, c.folder) == (card.asked_in, card.folder) for c in step.cards):
         step.tell(card.asked_in, Notice.CARD_WAITS_FOR_WORKER, title=card.title)
+    step.cards.put(replace(card, told_of_wait=True))

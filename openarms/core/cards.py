@@ -13,7 +13,7 @@ from dataclasses import replace
 
 from openarms.core import briefs, events, runs
 from openarms.core.actions import Notice, RunChecks
-from openarms.core.fleet import SeatSpec
+from openarms.core.fleet import SeatSpec, overlap
 from openarms.core.model import Card, Report, Round, Run, RunKind, RunStatus, Stage, TimerKind, Verdict
 from openarms.core.state import State
 from openarms.core.step import Ending, Refusal, Reply, Step
@@ -36,15 +36,14 @@ def find(state: State, name: str) -> Card:
 
 def held_by(state: State, seat: str) -> Card:
     """The card whose round this worker is on."""
-    turn = state.seats[seat].turn
-    run = state.runs.get(turn.run_id) if turn else None
+    run = state.run_taken_by(seat)
     if card := state.cards.get(run.card if run else None):
         return card
     raise Refusal("You are not working on a card.")
 
 
 def move(step: Step, card: Card, stage: Stage) -> Card:
-    moved = step.cards.put(replace(card, stage=stage))
+    moved = step.cards.put(replace(card, stage=stage, told_of_wait=False))
     if moved.lane is not card.lane:
         step.record(events.CardMoved(moved.lane), card.session_id)
     if stage in (Stage.QUEUED, Stage.SENT_BACK):
@@ -56,7 +55,7 @@ def move(step: Step, card: Card, stage: Stage) -> Card:
 
 def start_round(step: Step, card: Card, worker: SeatSpec) -> None:
     for other in step.cards:
-        if other.folder == card.folder and other.stage is Stage.AWAITING_VERDICT:
+        if overlap(other.folder, card.folder) and other.stage is Stage.AWAITING_VERDICT:
             step.cards.put(other.with_round(stale=True))
     text = briefs.contract(card, step.fleet.checks_of(card.project))
     run = Run(
@@ -91,7 +90,7 @@ def run_ended(step: Step, ending: Ending) -> None:
 def start_checks(step: Step, card: Card) -> None:
     step.stop_timer(TimerKind.REPORTED, card.id)
     still_working = any(seat.turn and seat.turn.run_id == card.round.run_id for seat in step.seats)
-    card = card.with_round(results=None, stale=still_working and card.stage is Stage.WORKING)
+    card = card.with_round(results=None, stale=still_working)
     card = move(step, replace(card, check_attempt=step.mint()), Stage.CHECKING)
     if checks := step.fleet.checks_of(card.project):
         step.do(RunChecks(card.id, card.check_attempt, card.folder, checks))
@@ -146,16 +145,22 @@ def take_verdict(step: Step, event: events.VerdictGiven) -> None:
         case Verdict.REWORK:
             move(step, card, Stage.SENT_BACK)
             reply = f"goes back to {card.seat}. End your turn; the new evidence will come to you."
-        case Verdict.ACCEPT if card.round.stale and card.round.results:
+        case Verdict.ACCEPT if _needs_recheck(step, card):
             move(step, card, Stage.AWAITING_RECHECK)
             reply = (
-                "is not Done yet: its folder may have changed since the checks ran, so they will run "
+                "is not Done yet: its folder or its checks may have changed since they ran, so they run "
                 "again. If they pass, it moves to Done and the person is told. If not, it comes back to you."
             )
         case Verdict.ACCEPT:
             _finish(step, card)
             reply = "is Done." if card.round.results else "is Done, unchecked. Tell the person both."
     step.reply = Reply(f"“{card.title}” {reply}")
+
+
+def _needs_recheck(state: State, card: Card) -> bool:
+    checks = state.fleet.checks_of(card.project)
+    ran = tuple(result.check for result in card.round.results or ())
+    return bool(checks) and (card.round.stale or ran != checks)
 
 
 def _finish(step: Step, card: Card) -> None:

@@ -45,6 +45,7 @@ class Times:
     turn: float | None = None
     check: float = 15 * 60
     confirm: float = 3
+    unconfirmed: float = 120
     wait_notice: float = 30
     wind_down: float = 10
     restart: float = 1
@@ -65,8 +66,18 @@ class Fleet:
         return next(seat for seat in self.seats.values() if seat.role is Role.PM)
 
     def checks_of(self, project: str | None) -> tuple[Check, ...]:
-        return self.checks.get(project or "", ())
+        if project is None:
+            return ()
+        # Work must not turn into unchecked work because its project has left the configuration.
+        gone = Check("configuration", f"echo 'config.toml has no project {project} any more.'; false")
+        return self.checks.get(project, (gone,))
 
     @property
     def workers(self) -> list[SeatSpec]:
         return [seat for seat in self.seats.values() if seat.role is Role.WORKER]
+
+
+def overlap(folder: str, other: str) -> bool:
+    """Whether an edit in one of these can be an edit in the other."""
+    outer, inner = sorted(path.rstrip("/") + "/" for path in (folder, other))
+    return inner.startswith(outer)

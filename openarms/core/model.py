@@ -65,6 +65,8 @@ class Run(Record):
     status: RunStatus = RunStatus.QUEUED
     # How often an agent died holding this text before it confirmed it.
     dropped: int = 0
+    # The reasons for its wait that the person has been given.
+    told: tuple[str, ...] = ()
 
     @property
     def live(self) -> bool:
@@ -217,6 +219,8 @@ class Card(Record):
     rounds: tuple[Round, ...] = ()
     # Names the run of the checks whose result is awaited.
     check_attempt: str = ""
+    # The person knows that it waits for a worker that is not running.
+    told_of_wait: bool = False
     post: Post | None = None
 
     @property

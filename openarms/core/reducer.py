@@ -67,6 +67,7 @@ def _apply(step: Step, event: events.Input) -> None:
         case events.DaemonStarted():
             step.record(event)
             seats.match_fleet(step)
+            assignment.match_fleet(step)
         case events.TimerFired():
             _fire(step, event)
         case _:
@@ -116,3 +117,5 @@ def _settle(step: Step) -> None:
         assignment.assign(step)
     if step.runs.written or step.seats.written:
         seats.dispatch(step)
+    if any(not (seat and seat.ready) for seat in step.seats.written.values()):
+        assignment.watch_waiting_cards(step)

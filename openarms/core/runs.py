@@ -15,6 +15,7 @@ _MISHAPS = {
     Notice.TURN_FAILED: "The turn failed: {detail}",
     Notice.USAGE_LIMIT: "The agent hit its usage limit. {detail}",
     Notice.SEAT_STOPPED: "The agent stopped during the turn: {detail}",
+    Notice.NEVER_CONFIRMED: "The agent never confirmed the turn.",
     Notice.TIMED_OUT: "The turn ran out of time.",
 }
 
@@ -70,18 +71,18 @@ def enqueue(step: Step, run: Run) -> Run:
 def start(step: Step, run: Run) -> None:
     step.runs.put(replace(run, status=RunStatus.WAITING_LLM))
     step.record_for(run, events.RunStarted(), events.RunStatusChanged(RunStatus.WAITING_LLM))
-    if step.fleet.times.turn is not None:
-        step.start_timer(TimerKind.RUN_TIMEOUT, run.id, step.fleet.times.turn)
 
 
 def confirm(step: Step, run: Run) -> None:
     step.record_for(run, events.LLMCallStarted())
     step.stop_timer(TimerKind.WAIT_NOTICE, run.id)
+    # Only from here on: a message that is still waiting to be typed must not run out of time.
+    if step.fleet.times.turn is not None:
+        step.start_timer(TimerKind.RUN_TIMEOUT, run.id, step.fleet.times.turn)
 
 
 def requeue(step: Step, run: Run) -> None:
     """Give back a run that its agent never confirmed. It keeps its place in the queue."""
-    step.stop_timer(TimerKind.RUN_TIMEOUT, run.id)
     step.record_for(enqueue(step, run), events.RunStatusChanged(RunStatus.QUEUED))
 
 

@@ -121,10 +121,20 @@ def typing_progressed(
 
 def confirmation_overdue(step: Step, seat: Seat) -> None:
     """Some CLIs swallow an Enter that follows a paste closely. Only Enter is ever repeated."""
-    if (turn := seat.turn) and turn.enters < MAX_EXTRA_ENTERS and step.runs.get(turn.run_id):
-        step.seats.put(replace(seat, turn=replace(turn, enters=turn.enters + 1)))
-        step.do(PressEnter(seat.launch, turn.run_id))
-        step.start_timer(TimerKind.CONFIRM, seat.id, step.fleet.times.confirm * 2 ** (turn.enters + 1))
+    times = step.fleet.times
+    if not (turn := seat.turn) or not (run := step.runs.get(turn.run_id)):
+        return
+    if turn.enters < MAX_EXTRA_ENTERS:
+        turn = replace(turn, enters=turn.enters + 1)
+        step.seats.put(replace(seat, turn=turn))
+        step.do(PressEnter(seat.launch, run.id))
+        seconds = times.confirm * 2**turn.enters if turn.enters < MAX_EXTRA_ENTERS else times.unconfirmed
+        step.start_timer(TimerKind.CONFIRM, seat.id, seconds)
+    elif seat.at_desk:
+        # The CLI may have queued it behind the turn that it is on.
+        step.start_timer(TimerKind.CONFIRM, seat.id, times.unconfirmed)
+    else:
+        runs.fail(step, run, Notice.NEVER_CONFIRMED)
 
 
 def hook_reported(step: Step, report: events.HookReported) -> None:
@@ -175,24 +185,25 @@ def abandoned_turn_overdue(step: Step, seat: Seat) -> None:
 
 
 def explain_wait(step: Step, run: Run) -> None:
-    """Say once why a run has not reached its agent. A wait behind its own topic needs no word."""
+    """Say why a run has not reached its agent, once for each reason. Only a topic's first run speaks."""
+    step.start_timer(TimerKind.WAIT_NOTICE, run.id, step.fleet.times.wait_notice)
     seat = step.seats[run.seat]
     turn = seat.turn
     in_line = (other for other in step.runs if other.status is not RunStatus.WAITING_HUMAN)
-    first = next(other for other in in_line if (other.seat, other.asked_in) == (seat.id, run.asked_in))
-    if first.id != run.id:
-        step.start_timer(TimerKind.WAIT_NOTICE, run.id, step.fleet.times.wait_notice)
+    if run != next(other for other in in_line if (other.seat, other.asked_in) == (seat.id, run.asked_in)):
         return
     if not seat.ready:
         notice = Notice.WAITS_FOR_RESTART if seat.trouble else Notice.WAITS_FOR_START
+    elif turn and turn.behind_dialog and turn.phase is Phase.TYPING:
+        notice = Notice.WAITS_FOR_DIALOG
     elif turn is None or seat.at_desk:
         notice = Notice.WAITS_FOR_DESK
-    elif turn.behind_dialog and turn.phase is Phase.TYPING:
-        notice = Notice.WAITS_FOR_DIALOG
     elif turn.run_id != run.id:
         notice = Notice.WAITS_FOR_TOPIC
     elif turn.phase is Phase.TYPING:
         notice = Notice.WAITS_FOR_PROMPT
     else:
         notice = Notice.WAITS_FOR_CONFIRMATION
-    step.tell(run.asked_in, notice, seat=seat.id, detail=seat.trouble)
+    if notice not in run.told:
+        step.runs.put(replace(run, told=(*run.told, notice.value)))
+        step.tell(run.asked_in, notice, seat=seat.id, detail=seat.trouble)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
 from openarms.core.fleet import Fleet
-from openarms.core.model import Card, Counter, LaneTopic, Record, Run, Seat, Session, Timer
+from openarms.core.model import Card, Counter, LaneTopic, Phase, Record, Run, Seat, Session, Timer
 
 R = TypeVar("R", bound=Record)
 
@@ -82,6 +82,11 @@ class State:
     def absorb(self, draft: "State") -> None:
         for kind, table in self.tables.items():
             table.absorb(draft.tables[kind])
+
+    def run_taken_by(self, seat: str) -> Run | None:
+        """The run that this agent is on. One that it has not confirmed is not yet its own."""
+        turn = self.seats[seat].turn
+        return self.runs.get(turn.run_id) if turn and turn.phase is Phase.TAKEN else None
 
     def seat_of(self, launch: str) -> Seat | None:
         """The seat that this launch still fills."""

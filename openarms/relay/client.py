@@ -52,9 +52,9 @@ def _exchange(path: str, frame: bytes) -> Any:
     return json.loads(line)
 
 
-def describe_seat() -> Any:
+def describe_seat(patience: float = PATIENCE_SECONDS) -> Any:
     """The calling seat's `instructions` and `tools`."""
-    return call("seat.describe", {"key": os.environ.get(paths.SEAT_KEY, "")}, patience=PATIENCE_SECONDS)
+    return call("seat.describe", {"key": os.environ.get(paths.SEAT_KEY, "")}, patience=patience)
 
 
 def call_tool(name: str, arguments: Any) -> tuple[str, bool]:

@@ -7,13 +7,14 @@ from openarms.plain_text import without_controls
 
 MAX_PASTE_BYTES = 64 << 10
 
-_HEADER_SYNTAX = str.maketrans("[]|", "()/")
+# The header is always pasted, so it can hold neither its own syntax nor a CLI's @ references.
+_HEADER_SYNTAX = str.maketrans("[]|@", "()/ ")
 _MAX_LABEL = 64
 
 
 def header(run: Run, asked_in: Session) -> str:
-    general = asked_in.place is not None and asked_in.place.thread is None
-    topic = asked_in.title or ("General" if general else "untitled")
+    thread = asked_in.place and asked_in.place.thread
+    topic = asked_in.title or (f"no. {thread}" if thread else "General")
     return f"[OpenArms | topic: {_label(topic)} | from: {_label(run.sender)} | turn: {run.turn_id}]"
 
 

@@ -71,13 +71,14 @@ class Typist:
     async def _paste(self, seat: Seat, run: Run) -> bool:
         header = turn_text.header(run, self._engine.state.sessions[run.asked_in])
         text = f"{header}\n{without_controls(run.text)}"
-        if len(text.encode()) > turn_text.MAX_PASTE_BYTES:
+        provider = self._providers[seat.id]
+        if len(text.encode()) > turn_text.MAX_PASTE_BYTES or provider.would_alter(text):
             file = self._folders / seat.id / f"turn-{run.turn_id}.md"
             self._runner.write(file, text)
             text = (
-                f"{header}\nThis turn is too long to paste. Read all of it in the file {file} and act on it."
+                f"{header}\nThis turn could not be pasted. Read all of it in the file {file} and act on it."
             )
-        delay = self._providers[seat.id].seat.submit_delay
+        delay = provider.seat.submit_delay
         keys = turn_text.bracketed(text) + ("" if delay else _ENTER)
         pasted = await self._send(seat, "paste", keys, receipt=run.turn_id)
         if pasted and delay:

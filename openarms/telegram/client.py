@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from urllib.parse import urlsplit
 
 from telegram import Bot
 from telegram.error import BadRequest
@@ -10,6 +11,7 @@ from telegram.request import HTTPXRequest
 from telegram.warnings import PTBUserWarning
 
 from openarms.config import Settings
+from openarms.errors import Problem
 
 # A reply that is given up on means a message sent twice, so the wait is generous.
 _TIMEOUT_SECONDS = 30
@@ -25,7 +27,19 @@ async def open_bot(settings: Settings) -> AsyncIterator[Bot]:
     # Updates are fetched raw on purpose: the typed call fails a whole batch on one bad update.
     warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'", PTBUserWarning)
     warnings.filterwarnings("ignore", ".*retry_after", PTBUserWarning)
-    request = HTTPXRequest(read_timeout=_TIMEOUT_SECONDS, write_timeout=_TIMEOUT_SECONDS, connect_timeout=10)
+    # A proxy from the environment could not reach a server on this machine.
+    local = urlsplit(settings.telegram_api_url).hostname in ("127.0.0.1", "::1", "localhost")
+    try:
+        request = HTTPXRequest(
+            read_timeout=_TIMEOUT_SECONDS,
+            write_timeout=_TIMEOUT_SECONDS,
+            connect_timeout=10,
+            httpx_kwargs={"trust_env": not local},
+        )
+    except ValueError:
+        raise Problem(
+            "The proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http or socks5 address."
+        ) from None
     async with request:
         url = f"{settings.telegram_api_url}/bot"
         yield Bot(settings.telegram_bot_token, url, request=request, get_updates_request=request)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from telegram import CallbackQuery, Message, Update
+from telegram.helpers import effective_message_type
 
 from openarms.config import Settings
 from openarms.core import events
@@ -54,31 +55,44 @@ class UpdateReader:
             place = Place(self._chat, int(message.message_id))
             if sender and sender.id == self._bot_id and created.name in self._lanes:
                 return events.LaneOpened(self._lanes[created.name], place)
-            return events.TopicNamed(place, _text(created.name))
-        if message.forum_topic_edited and message.forum_topic_edited.name:
-            return events.TopicNamed(place, _text(message.forum_topic_edited.name))
+        if title := self._title_given_by(message):
+            return events.TopicNamed(place, title)
         if message.sender_chat or sender is None:
             return events.UpdateIgnored("it was sent anonymously or for a channel")
         if sender.is_bot or sender.id not in self._owners:
             return events.UpdateIgnored(f"user {sender.id:d} is not an owner")
         text = _with_links(message)
-        attached = bool(message.effective_attachment)
+        attached = _holds_more_than_text(message)
         if not text and not attached:
             return events.UpdateIgnored("it is a service message")
-        topic = message.reply_to_message and message.reply_to_message.forum_topic_created
+        # A plain message in a topic comes as a reply to the topic's creation.
+        topic = self._title_given_by(message.reply_to_message) if message.reply_to_message else ""
         return events.UserMessageReceived(
             text,
             _text(sender.full_name),
             place,
             message.date.timestamp(),
-            _text(topic.name) if topic else "",
+            topic,
             attached,
         )
+
+    def _title_given_by(self, message: Message) -> str:
+        """A topic's title reaches the PM in each header, so a stranger's is not taken."""
+        naming = message.forum_topic_created or message.forum_topic_edited
+        trusted = message.from_user is None or message.from_user.id in (*self._owners, self._bot_id)
+        return _text(naming.name or "") if naming and trusted else ""
 
     def _read_tap(self, tap: CallbackQuery) -> events.Input:
         if tap.message is None or tap.message.chat.id != self._chat or tap.from_user.id not in self._owners:
             return events.UpdateIgnored(f"user {tap.from_user.id:d} may not decide")
         return buttons.meaning(tap.data or "") or events.UpdateIgnored("it is no button of ours")
+
+
+def _holds_more_than_text(message: Message) -> bool:
+    if message.effective_attachment or message.checklist or "rich_message" in message.api_kwargs:
+        return True
+    # A kind that the library does not know may well be something that the person meant to say.
+    return effective_message_type(message) is None
 
 
 def _with_links(message: Message) -> str:

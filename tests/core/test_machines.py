@@ -1,7 +1,8 @@
 from openarms.core import events
-from openarms.core.actions import LaunchSeat, Notice, SendAnswer, SendNotice, TypeTurn
-from openarms.core.model import Stage, TimerKind, Verdict
-from tests.core.world import World, fleet
+from openarms.core.actions import LaunchSeat, Notice, RunChecks, SendAnswer, SendNotice, TypeTurn
+from openarms.core.fleet import Check, Place, Role, SeatSpec
+from openarms.core.model import Report, Stage, TimerKind, Verdict
+from tests.core.world import GENERAL, TESTS, World, fleet
 
 
 def notices(world):
@@ -26,7 +27,7 @@ def test_an_unconfirmed_turn_goes_to_the_next_launch_but_not_for_ever():
     world.say("next")
     for _ in range(2):
         assert world.run_of("pm").text == "poison"
-        world.feed(events.TurnTyped(world.state.seats["pm"].launch, world.run_of("pm").id))
+        world.typed("pm")
         world.lose("pm")
         world.wait(2)
         world.boot("pm")
@@ -65,6 +66,7 @@ def test_a_burst_in_one_topic_brings_no_notices():
 def test_a_timer_that_was_set_again_ignores_its_old_firing():
     world = World(fleet(turn=60))
     world.say("hello")
+    world.take("pm")
     world.feed(events.TimerFired(TimerKind.RUN_TIMEOUT, world.run_of("pm").id, due=5))
 
     assert world.run_of("pm")
@@ -122,6 +124,10 @@ def test_checks_that_began_while_a_timed_out_worker_was_still_at_it_are_not_trus
     world.checks_end("1", 0)
 
     assert "not Done yet" in verdict(world, "1", "accept").text
+    assert stages(world) == [Stage.AWAITING_RECHECK]
+    world.hook("a", "answer", "At last.")
+    world.checks_end("1", 0)
+    assert stages(world) == [Stage.DONE]
 
 
 def test_rework_goes_to_the_same_worker_before_new_work():
@@ -193,3 +199,93 @@ def test_renamed_seats_take_over_what_was_waiting():
     world.checks_end("1", 1)
     verdict(world, "1", "rework")
     assert world.run_of("new").card == "1"
+
+
+def test_a_turn_that_is_never_confirmed_is_explained_and_does_not_hold_the_seat_for_ever():
+    world = World(fleet())
+    world.say("first")
+    world.take("pm")
+    world.say("swallowed", Place(-100, 7))
+    world.wait(100)
+    world.hook("pm", "answer", "Done.")
+    world.typed("pm")
+    world.wait(155)
+    world.boot("pm")
+    world.say("next")
+
+    assert notices(world) == [Notice.WAITS_FOR_TOPIC, Notice.WAITS_FOR_CONFIRMATION, Notice.NEVER_CONFIRMED]
+    assert (world.run_of("pm").text, len(world.done(LaunchSeat))) == ("next", 2)
+
+
+def test_a_message_that_could_not_be_typed_does_not_run_out_of_time():
+    world = World(fleet(turn=60))
+    world.say("hello")
+    world.wait(3600)
+
+    assert world.run_of("pm").text == "hello"
+    assert notices(world) == [Notice.WAITS_FOR_PROMPT]
+
+
+def test_tool_calls_from_the_desk_are_not_credited_to_a_turn_that_is_still_waiting():
+    world = World(fleet("a"))
+    world.say("not typed yet", Place(-100, 7))
+    delegate(world, "From the desk")
+
+    assert world.state.cards["1"].asked_in == GENERAL.session_id
+    assert world.feed(events.WorkReported("a", Report("Done."))).refused
+
+
+def test_cards_that_were_only_in_line_get_one_notice_when_their_worker_goes():
+    world = World(fleet("a"))
+    world.hook("a", "prompt", "typed at the desk")
+    delegate(world, "First")
+    delegate(world, "Second")
+    world.wait(100)
+    assert notices(world) == []
+
+    world.lose("a")
+    world.wait(100)
+    assert notices(world) == [Notice.CARD_WAITS_FOR_WORKER]
+
+
+def test_a_folder_inside_another_waits_for_it():
+    team = fleet("a")
+    team.seats["inner"] = SeatSpec("inner", Role.WORKER, "/app/web")
+    team.seats["beside"] = SeatSpec("beside", Role.WORKER, "/app-web")
+    world = World(team)
+    for seat in ("a", "inner", "beside"):
+        delegate(world, seat, seat)
+
+    assert stages(world) == [Stage.WORKING, Stage.QUEUED, Stage.WORKING]
+
+
+def test_open_cards_keep_their_checks_when_their_project_is_renamed():
+    world = World(fleet("a"))
+    delegate(world, "First")
+    delegate(world, "Second")
+    world.restart(fleet("a", project="web"))
+    world.finish("a")
+    world.checks_end("1", 0)
+    verdict(world, "1", "accept")
+
+    assert world.done(RunChecks)[0].checks == (TESTS,)
+    assert stages(world) == [Stage.DONE, Stage.WORKING]
+
+
+def test_a_card_whose_project_is_gone_does_not_become_unchecked():
+    world = World(fleet("a"))
+    delegate(world, "First")
+    world.restart(fleet(project="other"))
+
+    [check] = world.done(RunChecks)[0].checks
+    assert check.command.endswith("; false")
+
+
+def test_a_check_that_was_added_since_the_evidence_runs_before_done():
+    world = World(fleet("a", checks=()))
+    delegate(world, "First")
+    world.finish("a")
+    world.restart(fleet("a", checks=(Check("lint", "ruff"),)))
+    verdict(world, "1", "accept")
+
+    assert stages(world) == [Stage.CHECKING]

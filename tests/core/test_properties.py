@@ -104,6 +104,8 @@ class Team(RuleBasedStateMachine):
             assert all(wording.card(card).startswith("Title") for wording in WORDINGS)
             if not card.open:
                 assert (card.check_status, card.round.stale) == ("passed", False)
+                at_work = [seat.turn.run_id for seat in self.world.state.seats if seat.turn]
+                assert card.round.run_id not in at_work
 
     @invariant()
     def one_thing_at_a_time(self):

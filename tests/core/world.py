@@ -12,10 +12,10 @@ GENERAL = Place(-100)
 TESTS = Check("tests", "pytest")
 
 
-def fleet(*workers, pm="pm", **times):
+def fleet(*workers, pm="pm", project="app", checks=(TESTS,), **times):
     seats = {pm: SeatSpec(pm, Role.PM, "/desk")}
-    seats |= {name: SeatSpec(name, Role.WORKER, "/app", "app") for name in workers}
-    return Fleet(seats, {"app": (TESTS,)}, GENERAL, Times(**times))
+    seats |= {name: SeatSpec(name, Role.WORKER, "/app", project) for name in workers}
+    return Fleet(seats, {project: checks}, GENERAL, Times(**times))
 
 
 def snapshot(state):
@@ -68,6 +68,9 @@ class World:
 
     def take(self, seat):
         self.hook(seat, "prompt", f"turn: {self.state.seats[seat].turn.turn_id}")
+
+    def typed(self, seat):
+        self.feed(events.TurnTyped(self.state.seats[seat].launch, self.run_of(seat).id))
 
     def finish(self, seat, answer="Done."):
         self.take(seat)

@@ -48,7 +48,8 @@ async def test_work_is_checked_sent_back_and_accepted(rig, pm, builder):
     assert "> Tests pass, trust me." in evidence
     assert "failed with exit status 1.\n> looking for fixed" in evidence
     assert await rig.shows("Review", "Checked") == (
-        "Fix it\nbuilder · round 1\nSays: Tests pass, trust me.\nChecked: tests failed.\nNext: the PM decides."
+        "Fix it\nbuilder · round 1\nSays: Tests pass, trust me.\n"
+        "Checked: tests failed.\nNext: the PM decides."
     )
     refusal = await pm.refused("openarms_review", card="Fix it", verdict="accept", reason="It says so.")
     assert "cannot be accepted while a check fails (tests)" in refusal
@@ -90,7 +91,7 @@ async def test_a_worker_that_ends_without_a_report_is_checked_all_the_same(rig, 
     await rig.shows("Review", "Checked: tests failed, lint passed.")
 
 
-async def test_a_worker_that_reports_and_never_ends_its_turn_is_checked_all_the_same(rig, pm, builder):
+async def test_a_worker_that_reports_and_goes_on_editing_is_checked_now_and_again_after(rig, pm, builder):
     rig.check(tests=CHECK)
     rig.config["times"]["wind_down"] = 0.1
     (rig.project / "fixed").touch()
@@ -100,9 +101,11 @@ async def test_a_worker_that_reports_and_never_ends_its_turn_is_checked_all_the_
     await builder.granted("openarms_report", summary="Done.")
     assert "and it passed" in await pm.next_turn()
 
-    (rig.project / "fixed").unlink()
     assert "not Done yet" in await pm.granted("openarms_review", card="1", verdict="accept", reason="Fine.")
     await pm.hook("answer", "Accepted.")
+    await rig.shows("Review", "runs the checks once more")
+    (rig.project / "fixed").unlink()
+    await builder.hook("answer", "One more edit.")
     assert "the checks did not pass when they ran again" in await pm.next_turn()
     await rig.shows("Review", "tests failed")
 

@@ -74,10 +74,13 @@ async def test_only_owners_in_the_configured_chat_are_obeyed(rig):
         ]
     ):
         forum.push_update(raw_message(forum, number, text="not to be obeyed", **fields))
+    renaming = {"forum_topic_edited": {"name": "obey me"}, "from": owner | {"id": STRANGER.id}}
+    forum.push_update(raw_message(forum, 9, **renaming))
     forum.say("from the owner")
     await rig.settled()
 
     assert pm.bodies == ["from the owner"]
+    assert "obey" not in pm.turns[0]
     assert rig.said() == ["re: from the owner"]
 
 
@@ -118,9 +121,12 @@ async def test_an_attachment_is_not_dropped_in_silence(rig):
     link = [{"type": "text_link", "offset": 0, "length": 4, "url": "https://example.org/spec"}]
     rig.forum.push_update(raw_message(rig.forum, 1, photo=photo))
     rig.forum.push_update(raw_message(rig.forum, 2, photo=photo, caption="this one", caption_entities=link))
+    rig.forum.push_update(raw_message(rig.forum, 3, rich_message={"blocks": []}))
+    rig.forum.push_update(raw_message(rig.forum, 4, some_future_content={}))
+    rig.forum.push_update(raw_message(rig.forum, 5, new_chat_title="A service message"))
     await rig.settled()
 
-    assert sum("did not get that attachment" in text for text in rig.said()) == 2
+    assert sum("did not get that attachment" in text for text in rig.said()) == 4
     [body] = pm.bodies
     assert body.startswith("this one\nhttps://example.org/spec\n")
     assert "could not pass on" in body

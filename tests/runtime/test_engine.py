@@ -140,7 +140,7 @@ async def test_a_timer_that_fell_due_while_the_daemon_was_down_fires(database):
         await engine.submit(events.SeatLost(engine.state.seats["pm"].launch, "it crashed"))
         await engine.submit(message("hello"))
     async with started(database, now=3600) as engine, running(Timers(engine)):
-        await until(lambda: not list(engine.state.timers))
+        await until(lambda: all(timer.due > 3600 for timer in engine.state.timers))
         waiting = (await engine.store.load_actions()).values()
 
     assert [type(action).__name__ for action in waiting][-1] == "SendNotice"

@@ -24,6 +24,8 @@ class Provider(ABC):
     default_command: tuple[str, ...] = ()
     # Sent only while the prompt reads BUSY.
     interrupt_key: str | None = None
+    # Text that the CLI would expand or alter even inside a paste. A turn that holds any goes by file.
+    own_syntax: re.Pattern[str] | None = None
 
     def __init__(self, seat: SeatConfig) -> None:
         self.seat = seat
@@ -35,6 +37,9 @@ class Provider(ABC):
 
     @abstractmethod
     def read_prompt(self, screen: Screen) -> Prompt: ...
+
+    def would_alter(self, text: str) -> bool:
+        return self.own_syntax is not None and self.own_syntax.search(text) is not None
 
     def prompt(self, screen: Screen) -> Prompt:
         """The seat's own patterns come before the provider's reading."""

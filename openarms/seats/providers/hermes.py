@@ -18,6 +18,12 @@ class Hermes(Provider):
     default_command = ("hermes",)
     # At an idle prompt the same key quits Hermes.
     interrupt_key = "\x03"
+    own_syntax = re.compile(
+        # References, which it replaces with a file, a page or a diff.
+        r"(?<![\w/])@((diff|staged)\b|(file|folder|git|url):)|\[Pasted text #"
+        # What looks like the remains of a terminal's escape codes, which it removes.
+        r"|0[01]~|\^\[|<\d+;\d+;\d+[Mm]"
+    )
 
     def prepare(self, runner: Runner, environment: Mapping[str, str], instructions: str) -> dict[str, str]:
         hermes_plugin.install(runner, hermes_plugin.home_of(runner, self.command, environment))

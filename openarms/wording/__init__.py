@@ -6,7 +6,6 @@ from importlib.resources import files
 from openarms.core.actions import Notice
 from openarms.core.model import Card, CheckResult, Lane, Stage
 
-LANGUAGES = ("en", "ko")
 # Characters of somebody else's words on a card or in a notice. The log has them whole.
 _EXCERPT = 400
 

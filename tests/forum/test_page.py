@@ -5,7 +5,14 @@ from playwright.async_api import expect
 
 from tests.browser import open_page
 
-ENDPOINTS = [("GET", "/"), ("GET", "/events"), ("POST", "/say"), ("POST", "/tap"), ("POST", "/topics")]
+ENDPOINTS = [
+    ("GET", "/"),
+    ("GET", "/events"),
+    ("GET", "/documents/2"),
+    ("POST", "/say"),
+    ("POST", "/tap"),
+    ("POST", "/topics"),
+]
 MARKUP = "<img src=x onerror=\"document.title='run'\"><b>굵게</b>"
 
 
@@ -32,6 +39,8 @@ async def test_the_page_keeps_its_secrets(forum, server, http):
         ("/say", []),
         ("/say", {"text": 5}),
         ("/say", {"text": "hi", "topic": 99}),
+        ("/say", {"text": "hi", "replyTo": 99}),
+        ("/say", {"text": "hi", "replyTo": "2"}),
         ("/tap", {"message": 99, "data": "x"}),
         ("/topics", {"name": " "}),
     ],
@@ -85,7 +94,7 @@ async def test_a_card_arrives_is_tapped_edited_and_deleted(forum, server, bot):
 
         await card.edit_text("Merged")
         await expect(page.get_by_role("article")).to_contain_text("Merged")
-        await expect(page.get_by_role("log").get_by_role("button")).to_have_count(0)
+        await expect(page.get_by_role("log").get_by_role("button")).to_have_text(["Reply"])
         await card.delete()
         await expect(page.get_by_role("article")).to_have_count(0)
         forum.delete_topic(lane)

@@ -4,12 +4,13 @@ It imports nothing else from OpenArms, so it cannot share a mistake with the cod
 """
 
 from .faults import Drop, Fail, Fault, Garbage, Hang
-from .model import Call, Message, Tap, Topic, User
+from .model import Call, Document, Message, Tap, Topic, User
 from .server import Server, serve
 from .state import Forum
 
 __all__ = [
     "Call",
+    "Document",
     "Drop",
     "Fail",
     "Fault",

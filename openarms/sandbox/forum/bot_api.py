@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from . import chat_methods, message_methods, topic_methods
+from . import chat_methods, command_methods, message_methods, pin_methods, topic_methods
 from .faults import Drop, Fail, Garbage, Hang
 from .model import Call, Json
 from .params import read_params
@@ -24,13 +24,18 @@ METHODS: dict[str, Callable[[Forum, Json], object]] = {
     "deleteWebhook": chat_methods.delete_webhook,
     "getChat": chat_methods.get_chat,
     "getChatMember": chat_methods.get_chat_member,
+    "setMyCommands": command_methods.set_my_commands,
+    "getMyCommands": command_methods.get_my_commands,
     "sendMessage": message_methods.send_message,
+    "sendDocument": message_methods.send_document,
     "editMessageText": message_methods.edit_message_text,
     "editMessageReplyMarkup": message_methods.edit_message_reply_markup,
     "deleteMessage": message_methods.delete_message,
     "setMessageReaction": message_methods.set_message_reaction,
     "answerCallbackQuery": message_methods.answer_callback_query,
     "sendChatAction": message_methods.send_chat_action,
+    "pinChatMessage": pin_methods.pin_chat_message,
+    "unpinChatMessage": pin_methods.unpin_chat_message,
     "createForumTopic": topic_methods.create_forum_topic,
     "editForumTopic": topic_methods.edit_forum_topic,
     "closeForumTopic": topic_methods.close_forum_topic,
@@ -40,15 +45,16 @@ METHODS: dict[str, Callable[[Forum, Json], object]] = {
 # Real methods that a forum bot is likely to try. Clients take a 404 for a wrong token, which would mislead.
 _UNMODELLED_METHODS = (
     "copyMessage", "deleteMessages", "deleteMyCommands", "editGeneralForumTopic", "editMessageCaption",
-    "editMessageMedia", "forwardMessage", "getChatAdministrators", "getFile", "getMyCommands",
-    "pinChatMessage", "sendAnimation", "sendAudio", "sendDocument", "sendMediaGroup", "sendMessageDraft",
-    "sendPhoto", "sendPoll", "sendRichMessage", "sendSticker", "sendVideo", "sendVideoNote", "sendVoice",
-    "setMyCommands", "setWebhook", "unpinAllForumTopicMessages", "unpinChatMessage",
+    "editMessageMedia", "forwardMessage", "getChatAdministrators", "getFile", "sendAnimation", "sendAudio",
+    "sendMediaGroup", "sendMessageDraft", "sendPhoto", "sendPoll", "sendRichMessage", "sendSticker",
+    "sendVideo", "sendVideoNote", "sendVoice", "setWebhook", "unpinAllChatMessages",
+    "unpinAllForumTopicMessages",
 )  # fmt: skip
 _UNMODELLED_PARAMS = (
     "allow_paid_broadcast", "business_connection_id", "direct_messages_topic_id",
-    "ephemeral_message_parameters", "icon_custom_emoji_id", "inline_message_id", "message_effect_id",
-    "parse_mode", "protect_content", "receiver_user_id", "rich_message", "suggested_post_parameters", "url",
+    "ephemeral_message_parameters", "icon_custom_emoji_id", "inline_message_id", "language_code",
+    "message_effect_id", "parse_mode", "protect_content", "receiver_user_id", "rich_message",
+    "suggested_post_parameters", "thumbnail", "url",
 )  # fmt: skip
 _SPELLING = {name.lower(): name for name in (*METHODS, *_UNMODELLED_METHODS)}
 

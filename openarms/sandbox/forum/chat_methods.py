@@ -49,7 +49,7 @@ def delete_webhook(forum: Forum, params: Json) -> bool:
 
 def get_chat(forum: Forum, params: Json) -> Json:
     check_chat(forum, params)
-    return shapes.full_chat()
+    return shapes.full_chat(forum.newest_pinned())
 
 
 def get_chat_member(forum: Forum, params: Json) -> Json:

@@ -3,11 +3,11 @@
 from . import shapes
 from .chat_methods import check_chat
 from .keyboards import inline_keyboard
-from .model import Json, Message, Typing
+from .model import Document, Json, Message, Typing
 from .params import integer
 from .refusals import bad_request, not_modelled
 from .state import Forum
-from .text import formatted_text, utf16_length
+from .text import formatted_caption, formatted_text, utf16_length
 from .topic_methods import may_manage
 
 DELETABLE_SECONDS = 48 * 3600
@@ -28,29 +28,34 @@ _REACTIONS = frozenset({
 })  # fmt: skip
 
 
+def find_message(forum: Forum, params: Json, verb: str) -> Message:
+    check_chat(forum, params)
+    if (message := forum.message(integer(params, "message_id"))) is None:
+        raise bad_request(f"message to {verb} not found")
+    return message
+
+
 def send_message(forum: Forum, params: Json) -> Json:
     check_chat(forum, params)
-    text, entities = _text(params, too_long="message is too long")
-    keyboard = inline_keyboard(params.get("reply_markup"))
-    topic = integer(params, "message_thread_id") or None
-    if topic is not None and topic not in forum.topics:
-        raise bad_request("message thread not found")
-    if replied := _replied_message(forum, params):
-        if topic not in (None, replied.topic):
-            raise not_modelled("replies across topics")
-        topic = replied.topic
-    if topic is not None and forum.topics[topic].closed and not may_manage(forum, forum.topics[topic]):
-        raise bad_request("TOPIC_CLOSED")
-    forum.flood.spend()
-    message = forum.draft(forum.bot, topic, text)
-    message.entities, message.keyboard, message.reply_to = entities, keyboard, replied
-    message.silent = params.get("disable_notification", False)
-    forum.post(message)
-    return shapes.message(message, forum.topics)
+    return _send(forum, params, *_text(params, too_long="message is too long"))
+
+
+def send_document(forum: Forum, params: Json) -> Json:
+    check_chat(forum, params)
+    if (document := params.get("document")) is None:
+        raise bad_request("there is no document in the request")
+    if not isinstance(document, Document):
+        raise not_modelled("sending a file by file_id or URL")
+    if not document.content:
+        raise bad_request("file must be non-empty")
+    caption, entities = formatted_caption(params.get("caption", ""), params.get("caption_entities", []))
+    return _send(forum, params, caption, entities, document)
 
 
 def edit_message_text(forum: Forum, params: Json) -> Json:
     message = _own_message(forum, params)
+    if message.document:
+        raise bad_request("there is no text in the message to edit")
     return _edit(forum, params, message, *_text(params, too_long="MESSAGE_TOO_LONG"))
 
 
@@ -60,7 +65,7 @@ def edit_message_reply_markup(forum: Forum, params: Json) -> Json:
 
 
 def delete_message(forum: Forum, params: Json) -> bool:
-    message = _message(forum, params, "delete")
+    message = find_message(forum, params, "delete")
     is_own = message.sender == forum.bot and message.service is None
     too_old = forum.clock() - message.date >= DELETABLE_SECONDS
     opens_a_topic = message.id == message.topic
@@ -71,7 +76,7 @@ def delete_message(forum: Forum, params: Json) -> bool:
 
 
 def set_message_reaction(forum: Forum, params: Json) -> bool:
-    message = _message(forum, params, "react")
+    message = find_message(forum, params, "react")
     reactions = params.get("reaction", [])
     if not isinstance(reactions, list) or not all(isinstance(reaction, dict) for reaction in reactions):
         raise bad_request("can't parse reaction types JSON object")
@@ -112,6 +117,28 @@ def _text(params: Json, *, too_long: str) -> tuple[str, list[Json]]:
     return formatted_text(params.get("text", ""), params.get("entities", []), too_long=too_long)
 
 
+def _send(
+    forum: Forum, params: Json, text: str, entities: list[Json], document: Document | None = None
+) -> Json:
+    keyboard = inline_keyboard(params.get("reply_markup"))
+    topic = integer(params, "message_thread_id") or None
+    if topic is not None and topic not in forum.topics:
+        raise bad_request("message thread not found")
+    if replied := _replied_message(forum, params):
+        if topic not in (None, replied.topic):
+            raise not_modelled("replies across topics")
+        topic = replied.topic
+    if topic is not None and forum.topics[topic].closed and not may_manage(forum, forum.topics[topic]):
+        raise bad_request("TOPIC_CLOSED")
+    forum.flood.spend()
+    message = forum.draft(forum.bot, topic, text)
+    message.entities, message.keyboard, message.reply_to = entities, keyboard, replied
+    message.silent = params.get("disable_notification", False)
+    message.document = document
+    forum.post(message)
+    return shapes.message(message, forum.topics)
+
+
 def _edit(forum: Forum, params: Json, message: Message, text: str, entities: list[Json]) -> Json:
     # An edit that names no keyboard removes the one that is there.
     keyboard = inline_keyboard(params.get("reply_markup"))
@@ -124,15 +151,8 @@ def _edit(forum: Forum, params: Json, message: Message, text: str, entities: lis
     return shapes.message(message, forum.topics)
 
 
-def _message(forum: Forum, params: Json, verb: str) -> Message:
-    check_chat(forum, params)
-    if (message := forum.message(integer(params, "message_id"))) is None:
-        raise bad_request(f"message to {verb} not found")
-    return message
-
-
 def _own_message(forum: Forum, params: Json) -> Message:
-    message = _message(forum, params, "edit")
+    message = find_message(forum, params, "edit")
     if message.sender != forum.bot or message.service:
         raise bad_request("message can't be edited")
     return message

@@ -16,6 +16,12 @@ class User:
     is_bot: bool = False
 
 
+@dataclass(frozen=True, slots=True)
+class Document:
+    name: str
+    content: bytes = field(repr=False)
+
+
 @dataclass(eq=False, slots=True)
 class Message:
     id: int
@@ -26,6 +32,9 @@ class Message:
     entities: list[Json] = field(default_factory=list, repr=False)
     keyboard: Keyboard = field(default_factory=list)
     silent: bool = False
+    pinned: bool = False
+    # With a document, `text` and `entities` are its caption's, and may be empty.
+    document: Document | None = None
     reply_to: Message | None = field(default=None, repr=False)
     # What a service message carries in place of text, such as {"forum_topic_closed": {}}.
     service: Json | None = field(default=None, repr=False)

@@ -7,6 +7,7 @@ const TAGS = {
 };
 const $ = (id) => document.getElementById(id);
 const clock = new Intl.DateTimeFormat([], { hour: "numeric", minute: "2-digit" });
+const bytes = new Intl.NumberFormat("en");
 
 const topics = new Map(); // By id; General is null.
 let current = null;
@@ -69,12 +70,39 @@ function inlineButton(message, { text, url, callback_data: data }) {
   return button;
 }
 
+function fileLink({ id, file: { name, size } }) {
+  const anchor = Object.assign(element("a", "", name), { href: `/documents/${id}${location.search}`, download: name });
+  return element("p", "file", anchor, `${bytes.format(size)} ${size === 1 ? "byte" : "bytes"}`);
+}
+
+// One line that stands for a message.
+function summary({ text, file }) {
+  return text ? [...text.replace(/\s+/g, " ")].slice(0, 200).join("") : file.name;
+}
+
+function drawQuote(topic, { quote, replyTo }) {
+  const replied = topic.messages.get(replyTo);
+  if (replied) quote.replaceChildren(element("strong", "", replied.sender), element("span", "", replied.summary));
+  else quote.replaceChildren(element("span", "", "Deleted message"));
+}
+
+function redrawQuotes(topic, id) {
+  for (const message of topic.messages.values()) if (message.replyTo === id) drawQuote(topic, message);
+}
+
+function replyButton(message) {
+  const button = element("button", "reply", "Reply");
+  button.onclick = () => setReply(message.id);
+  return button;
+}
+
 function article(message) {
   const bubble = element("div", "bubble");
   if (!message.mine) bubble.append(element("p", "sender", message.sender));
-  if (message.quote) bubble.append(element("p", "quote", message.quote));
-  const notes = [message.edited && "edited", message.silent && "silent", clock.format(message.date * 1000)];
-  const meta = element("p", "meta", notes.filter(Boolean).join(" · "));
+  if (message.quote) bubble.append(message.quote);
+  if (message.file) bubble.append(fileLink(message));
+  const notes = ["pinned", "edited", "silent"].filter((note) => message[note]);
+  const meta = element("p", "meta", [...notes, clock.format(message.date * 1000)].join(" · "), replyButton(message));
   if (message.reaction) meta.prepend(element("span", "reaction", message.reaction));
   const body = formatted(message.text, [...message.entities], 0, message.text.length);
   bubble.append(element("div", "text", ...body), meta);
@@ -96,7 +124,7 @@ function addTopic(id, name) {
   parts.icon.style.setProperty("--hue", (215 + topics.size * 137) % 360);
   button.onclick = () => open(id);
   $("topics").append(element("li", "", button));
-  topics.set(id, { id, name, button, parts, messages: new Map(), unread: new Set(), draft: "" });
+  topics.set(id, { id, name, button, parts, messages: new Map(), unread: new Set(), draft: "", replyTo: null });
 }
 
 function drawTopic({ id, name, closed, typing, button, parts, messages, unread }) {
@@ -104,7 +132,7 @@ function drawTopic({ id, name, closed, typing, button, parts, messages, unread }
   const size = `${messages.size} ${messages.size === 1 ? "message" : "messages"}`;
   parts.icon.textContent = id === null ? "#" : [...name][0].toUpperCase();
   parts.name.textContent = name;
-  parts.preview.textContent = [...messages.values()].at(-1)?.text.split("\n", 1)[0] ?? "";
+  parts.preview.textContent = [...messages.values()].at(-1)?.summary ?? "";
   parts.count.textContent = messages.size;
   button.classList.toggle("unread", unread.size > 0);
   button.setAttribute("aria-label", `${name}, ${size}${unread.size ? ", unread" : ""}`);
@@ -114,6 +142,16 @@ function drawTopic({ id, name, closed, typing, button, parts, messages, unread }
   $("activity").textContent = typing ? "typing…" : size + (closed ? " · closed" : "");
   $("text").placeholder = `Write in ${name}`;
   $("empty").hidden = messages.size > 0;
+  drawPinned(messages);
+  drawReply();
+}
+
+// Of several pinned messages, the bar shows the one sent last.
+function drawPinned(messages) {
+  const pinned = [...messages.values()].findLast((message) => message.pinned);
+  $("pinned").hidden = !pinned;
+  $("pinned-text").textContent = pinned?.summary ?? "";
+  $("pinned-show").onclick = () => pinned.node.scrollIntoView();
 }
 
 function open(id) {
@@ -150,12 +188,21 @@ const apply = {
       shown?.remove();
       topic.messages.delete(message.id);
       topic.unread.delete(message.id);
-      return;
+      if (topic.replyTo === message.id) topic.replyTo = null;
+      return redrawQuotes(topic, message.id);
     }
-    const node = article(message);
-    topic.messages.set(message.id, { text: message.text, node });
-    if (shown) return shown.replaceWith(node);
-    if (topic.id === current) $("messages").append(node);
+    message.summary = summary(message);
+    if (message.replyTo) {
+      message.quote = element("p", "quote");
+      drawQuote(topic, message);
+    }
+    message.node = article(message);
+    topic.messages.set(message.id, message);
+    if (shown) {
+      shown.replaceWith(message.node);
+      return redrawQuotes(topic, message.id);
+    }
+    if (topic.id === current) $("messages").append(message.node);
     else if (!message.mine) topic.unread.add(message.id);
     if (!message.mine) stopTyping(topic);
   },
@@ -178,8 +225,13 @@ function stopTyping(topic) {
   topic.typing = null;
 }
 
-// A phone's keyboard or a growing draft must not cover the newest message.
-new ResizeObserver(scrollToEnd).observe($("scroller"));
+// A phone's keyboard, a strip or a growing draft must not cover the newest message. Keeping the distance
+// from the end does that, and leaves someone who replies to an old message where they are.
+let scrollerHeight = 0;
+new ResizeObserver(() => {
+  $("scroller").scrollTop += Math.max(0, scrollerHeight - $("scroller").clientHeight);
+  scrollerHeight = $("scroller").clientHeight;
+}).observe($("scroller"));
 
 function receive(event) {
   const scroller = $("scroller");
@@ -194,11 +246,14 @@ const stream = new EventSource(`/events${location.search}`);
 stream.addEventListener("changes", receive);
 stream.addEventListener("snapshot", (event) => {
   // After a lost connection the snapshot replaces everything, since deletions may have been missed.
+  const replyTo = topics.get(current)?.replyTo;
   topics.forEach(stopTyping);
   topics.clear();
   $("topics").replaceChildren();
   addTopic(null, "General");
   receive(event);
+  // The words in the box outlive the connection, so they must stay a reply.
+  if (topics.get(current)?.messages.has(replyTo)) topics.get(current).replyTo = replyTo;
   open(topics.has(current) ? current : null);
   $("offline").hidden = true;
 });
@@ -221,23 +276,45 @@ function measureDraft() {
   box.style.height = `${box.scrollHeight + 2}px`;
 }
 
+function setReply(id) {
+  topics.get(current).replyTo = id;
+  drawReply();
+  $("text").focus();
+}
+
+function drawReply() {
+  const { messages, replyTo } = topics.get(current);
+  const replied = messages.get(replyTo);
+  $("replying").hidden = !replied;
+  $("replying-sender").textContent = replied ? `Replying to ${replied.mine ? "yourself" : replied.sender}` : "";
+  $("replying-text").textContent = replied?.summary ?? "";
+}
+
+function takeBack({ topic, text, replyTo }) {
+  setDraft([text, $("text").value].filter(Boolean).join("\n"));
+  if (topic === current && topics.get(current).messages.has(replyTo)) setReply(replyTo);
+}
+
 let sending = Promise.resolve();
 $("composer").onsubmit = (event) => {
   event.preventDefault();
   if ($("send").disabled) return;
-  const message = { topic: current, text: $("text").value };
+  const message = { topic: current, text: $("text").value, replyTo: topics.get(current).replyTo };
   setDraft("");
-  $("text").focus();
+  setReply(null);
   scrollToEnd();
   // One at a time, so that messages keep their order. One that fails goes back into the box.
   sending = sending.then(async () => {
-    if (!(await post("/say", message))) setDraft([message.text, $("text").value].filter(Boolean).join("\n"));
+    if (!(await post("/say", message))) takeBack(message);
   });
 };
+$("replying-cancel").onclick = () => setReply(null);
 $("text").oninput = measureDraft;
 $("text").onkeydown = (event) => {
-  // The Enter that ends an IME composition must not send. Safari marks it only by key code 229.
-  if (event.key !== "Enter" || event.shiftKey || event.isComposing || event.keyCode === 229) return;
+  // The key that ends an IME composition must do nothing else. Safari marks it only by key code 229.
+  if (event.isComposing || event.keyCode === 229) return;
+  if (event.key === "Escape") setReply(null);
+  if (event.key !== "Enter" || event.shiftKey) return;
   event.preventDefault();
   $("composer").requestSubmit();
 };

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from importlib.resources import files
 from typing import TypeVar
+from urllib.parse import quote
 
 from aiohttp import web
 
@@ -42,8 +43,9 @@ class Page:
 
     def routes(self) -> list[web.RouteDef]:
         return [
-            web.get("/", self._guarded(self._document)),
+            web.get("/", self._guarded(self._index)),
             web.get("/events", self._guarded(self._events)),
+            web.get("/documents/{message:[0-9]{1,18}}", self._guarded(self._download)),
             web.post("/say", self._action(self._say)),
             web.post("/tap", self._action(self._tap)),
             web.post("/topics", self._action(self._create_topic)),
@@ -74,8 +76,19 @@ class Page:
 
         return self._guarded(handler)
 
-    async def _document(self, request: web.Request) -> web.Response:
+    async def _index(self, request: web.Request) -> web.Response:
         return web.Response(text=self._html, content_type="text/html", headers=self._headers)
+
+    async def _download(self, request: web.Request) -> web.Response:
+        message = self._forum.message(int(request.match_info["message"]))
+        if message is None or message.document is None:
+            return web.Response(status=404, text="That file is gone.", headers=self._headers)
+        # Never the file's own type: HTML shown from this address could read the token in it.
+        headers = self._headers | {
+            "Content-Type": "application/octet-stream",
+            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(message.document.name, safe='')}",
+        }
+        return web.Response(body=message.document.content, headers=headers)
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         """Send the whole forum, then what changes. A slow page gets a thing's latest state, once."""
@@ -115,7 +128,7 @@ class Page:
                 return {"kind": "answer", "id": tap_id, "text": answer, "alert": alert}
             case Typing(topic):
                 return {"kind": "typing", "topic": topic}
-            case Message():
+            case Message(document=document, reply_to=replied):
                 return {
                     "kind": "message",
                     "id": change.id,
@@ -126,7 +139,9 @@ class Page:
                     "text": change.text,
                     "entities": change.entities,
                     "keyboard": change.keyboard,
-                    "quote": change.reply_to.text[:120] if change.reply_to else "",
+                    "file": {"name": document.name, "size": len(document.content)} if document else None,
+                    "replyTo": replied.id if replied and not replied.service else None,
+                    "pinned": change.pinned,
                     "reaction": change.reaction,
                     "silent": change.silent,
                     "edited": change.edited,
@@ -135,7 +150,12 @@ class Page:
 
     def _say(self, body: Json) -> Json:
         topic = None if body.get("topic") is None else _field(body, "topic", int)
-        return {"id": self._forum.say(_field(body, "text", str), topic).id}
+        replied = None
+        if body.get("replyTo") is not None:
+            replied = self._forum.message(_field(body, "replyTo", int))
+            if replied is None:
+                raise ValueError("the message that this answers is gone")
+        return {"id": self._forum.say(_field(body, "text", str), topic, reply_to=replied).id}
 
     def _tap(self, body: Json) -> Json:
         message, data = self._forum.message(_field(body, "message", int)), _field(body, "data", str)

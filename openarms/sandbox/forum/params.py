@@ -4,12 +4,16 @@ Telegram reads every value as a string and then parses it by its name, and so do
 """
 
 import json
+import re
 from contextlib import suppress
 
 from aiohttp import web
 
-from .model import Json
-from .refusals import bad_request
+from .model import Document, Json
+from .refusals import bad_request, too_large
+
+MAX_UPLOAD_BYTES = 50 * 1024 * 1024
+ATTACHED = "attach://"
 
 _BOOLEANS = frozenset({
     "allow_paid_broadcast", "allow_sending_without_reply", "disable_notification", "disable_web_page_preview",
@@ -19,22 +23,33 @@ _INTEGERS = frozenset({
     "cache_time", "chat_id", "icon_color", "limit", "message_id", "message_thread_id", "offset",
     "reply_to_message_id", "timeout", "user_id",
 })  # fmt: skip
-_STRUCTURES = frozenset(
-    {"allowed_updates", "entities", "link_preview_options", "reaction", "reply_markup", "reply_parameters"}
-)
+_STRUCTURES = frozenset({
+    "allowed_updates", "caption_entities", "commands", "entities", "link_preview_options", "reaction",
+    "reply_markup", "reply_parameters", "scope",
+})  # fmt: skip
 
 
 async def read_params(request: web.Request) -> Json:
-    """Values that do not parse stay strings, for the method to refuse in its own words."""
+    """Values that do not parse stay strings, for the method to refuse in its own words.
+
+    `document` is a Document if its file came with the request, and is absent if it names one that did not.
+    """
     try:
-        raw = {**request.query, **await _body(request)}
+        fields, uploads = await _body(request)
+        raw = {**request.query, **fields}
         params = {name: _parse(name, value) for name, value in raw.items() if value not in (None, "")}
         # JSON can spell half a surrogate pair, which no later step could encode.
-        json.dumps(params, ensure_ascii=False).encode()
+        json.dumps([params, [upload.name for upload in uploads.values()]], ensure_ascii=False).encode()
+    except web.HTTPRequestEntityTooLarge:
+        raise too_large() from None
     except UnicodeError:
         raise bad_request("strings must be encoded in UTF-8") from None
     except (ValueError, LookupError):
         raise bad_request("can't parse the request body") from None
+    if (source := str(params.get("document"))).startswith(ATTACHED):
+        del params["document"]
+        if upload := uploads.get(source.removeprefix(ATTACHED)):
+            params["document"] = upload
     return params
 
 
@@ -43,20 +58,31 @@ def integer(params: Json, name: str, default: int = 0) -> int:
     return value if isinstance(value, int) else default
 
 
-async def _body(request: web.Request) -> Json:
+async def _body(request: web.Request) -> tuple[Json, dict[str, Document]]:
     if request.content_type == "application/json":
         body = json.loads(await request.read() or b"{}")
         if not isinstance(body, dict):
             raise ValueError("not an object")
-        return body
+        return body, {}
     fields: Json = {}
+    uploads: dict[str, Document] = {}
     for name, value in (await request.post()).items():
         if isinstance(value, web.FileField):
-            value.file.close()
-            fields[name] = f"attach://{value.filename}"
+            uploads[name] = _upload(value)
+            # Clients put a file in the parameter's own part, or in another one that the parameter names.
+            fields.setdefault(name, ATTACHED + name)
         else:
             fields[name] = value if isinstance(value, str) else value.decode()
-    return fields
+    return fields, uploads
+
+
+def _upload(part: web.FileField) -> Document:
+    with part.file as file:
+        content = file.read()
+    if len(content) > MAX_UPLOAD_BYTES:
+        raise too_large()
+    # Telegram keeps no directories in a file's name.
+    return Document(re.split(r"[/\\]", part.filename)[-1] or "file", content)
 
 
 def _parse(name: str, value: object) -> object:

@@ -21,6 +21,10 @@ def bad_request(reason: str) -> Refusal:
     return Refusal(400, f"Bad Request: {reason}")
 
 
+def too_large() -> Refusal:
+    return Refusal(413, "Request Entity Too Large")
+
+
 def too_many_requests(retry_after: int) -> Refusal:
     return Refusal(429, f"Too Many Requests: retry after {retry_after}", retry_after)
 

@@ -9,11 +9,12 @@ from aiohttp import web
 
 from .bot_api import BotApi
 from .page import Page
+from .params import MAX_UPLOAD_BYTES
 from .state import Forum
 
 HOST = "127.0.0.1"
-# Telegram's upload limit, so that a file meets a worded refusal rather than a bare 413.
-MAX_REQUEST_BYTES = 50 * 1024 * 1024
+# The largest file must fit together with its caption and keyboard.
+MAX_REQUEST_BYTES = MAX_UPLOAD_BYTES + 1024 * 1024
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,12 +45,13 @@ def user(person: User) -> Json:
     return shape
 
 
-def full_chat() -> Json:
-    return CHAT | {
+def full_chat(pinned: Message | None) -> Json:
+    shape = CHAT | {
         "accent_color_id": 0,
         "max_reaction_count": 11,
         "accepted_gift_types": dict.fromkeys(_GIFT_TYPES, False),
     }
+    return shape | ({"pinned_message": _without_reply(pinned)} if pinned else {})
 
 
 def member(person: User, bot_rights: Set[str]) -> Json:
@@ -75,6 +76,10 @@ def message(post: Message, topics: Mapping[int, Topic]) -> Json:
     return shape
 
 
+def pin_notice(post: Message) -> Json:
+    return {"pinned_message": _without_reply(post)}
+
+
 def _without_reply(post: Message) -> Json:
     shape: Json = {"message_id": post.id, "from": user(post.sender), "chat": CHAT, "date": post.date}
     if post.sender == ANONYMOUS_ADMIN:
@@ -87,7 +92,19 @@ def _without_reply(post: Message) -> Json:
     if post.edit_date is not None:
         shape["edit_date"] = post.edit_date
     if post.entities:
-        shape["entities"] = post.entities
+        shape["caption_entities" if post.document else "entities"] = post.entities
     if post.keyboard:
         shape["reply_markup"] = {"inline_keyboard": post.keyboard}
-    return shape | (post.service or {"text": post.text})
+    return shape | _content(post)
+
+
+def _content(post: Message) -> Json:
+    if post.document is None:
+        return post.service or {"text": post.text}
+    document = {
+        "file_id": f"local-file-{post.id}",
+        "file_unique_id": f"local-{post.id}",
+        "file_name": post.document.name,
+        "file_size": len(post.document.content),
+    }
+    return {"document": document} | ({"caption": post.text} if post.text else {})

@@ -33,6 +33,7 @@ class Forum:
         self.token = f"{self.bot.id}:{secrets.token_urlsafe(26)}"
         self.rights = {"can_manage_topics", "can_delete_messages", "can_pin_messages"}
         self.topics: dict[int, Topic] = {}
+        self.commands: dict[str, str] = {}  # The last list that the bot set, whatever its scope.
         self.calls: deque[Call] = deque(maxlen=CALLS_KEPT)
         self.faults = Faults()
 
@@ -42,6 +43,7 @@ class Forum:
         self.updates = UpdateQueue(clock, self.changed)
         self.flood = FloodLimit(writes_per_minute, clock)
         self.members = {user.id: user for user in (self.owner, self.bot)}
+        self.commands_by_scope: dict[str, dict[str, str]] = {}
         self._by_id: dict[int, Message] = {}
         self._by_topic: dict[int | None, dict[int, Message]] = {None: {}}
         self._open_taps: OrderedDict[str, Tap] = OrderedDict()
@@ -58,6 +60,10 @@ class Forum:
 
     def message(self, message_id: int) -> Message | None:
         return self._by_id.get(message_id)
+
+    def newest_pinned(self) -> Message | None:
+        """Of the pinned messages in all topics, the one sent last, whenever it was pinned."""
+        return next((message for message in reversed(self._by_id.values()) if message.pinned), None)
 
     async def until(self, predicate: Callable[[], T | None], timeout: float = 20) -> T:
         """Return the predicate's first truthy value; it is tried again after each change or call."""
@@ -183,6 +189,18 @@ class Forum:
     def set_topic_closed(self, topic: Topic, closed: bool, sender: User) -> None:
         topic.closed = closed
         self._announce(topic, sender, {"forum_topic_closed" if closed else "forum_topic_reopened": {}})
+
+    def pin(self, message: Message, sender: User, *, silent: bool) -> None:
+        message.pinned = True
+        notice = self.draft(sender, message.topic)
+        notice.service, notice.silent = shapes.pin_notice(message), silent
+        self.publish(message)
+        self.post(notice)
+
+    def unpin(self, message: Message) -> None:
+        """Telegram has no service message for this."""
+        message.pinned = False
+        self.publish(message)
 
     def press(self, message: Message, data: str, sender: User) -> Tap:
         self._expire_taps()

@@ -7,6 +7,7 @@ from .model import Json
 from .refusals import bad_request, not_modelled
 
 MAX_TEXT = 4096
+MAX_CAPTION = 1024
 MAX_RAW_BYTES = 32_768
 MAX_ENTITIES = 100
 MAX_TOPIC_NAME = 128
@@ -49,7 +50,16 @@ def check_url(url: str, owner: str) -> None:
         raise bad_request(f"{owner} URL '{url}' is invalid: Wrong HTTP URL")
 
 
-def formatted_text(text: str, raw_entities: object, *, too_long: str) -> tuple[str, list[Json]]:
+def formatted_caption(text: str, raw_entities: object) -> tuple[str, list[Json]]:
+    """Unlike a message's text, a caption may be blank."""
+    if not text.strip(_INVISIBLE):
+        return "", []
+    return formatted_text(text, raw_entities, too_long="message caption is too long", limit=MAX_CAPTION)
+
+
+def formatted_text(
+    text: str, raw_entities: object, *, too_long: str, limit: int = MAX_TEXT
+) -> tuple[str, list[Json]]:
     """Check a bot's text and entities, and return them as Telegram would store them."""
     if not text:
         raise bad_request("message text is empty")
@@ -67,7 +77,7 @@ def formatted_text(text: str, raw_entities: object, *, too_long: str) -> tuple[s
     cut = min([len(text) - len(text.lstrip()), *(entity["offset"] for entity in entities)])
     text = text[cut:]
     length = utf16_length(text)
-    if length > MAX_TEXT:
+    if length > limit:
         raise bad_request(too_long)
     for entity in entities:
         entity["offset"] -= cut

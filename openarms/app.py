@@ -9,11 +9,10 @@ from contextlib import AsyncExitStack, suppress
 import structlog
 
 from openarms import config as configuration
-from openarms import logs
+from openarms import fleet_setup, logs
 from openarms.config import Config
 from openarms.core import actions
 from openarms.core.events import DaemonStarted
-from openarms.core.fleet import Check, Fleet, Place, SeatSpec, Times
 from openarms.errors import Problem
 from openarms.gateway import unix_socket
 from openarms.gateway.methods import Methods
@@ -22,24 +21,30 @@ from openarms.runner import Runner
 from openarms.runtime.broker import Commit
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Outbox
+from openarms.runtime.planner import Planner
 from openarms.runtime.timers import Timers
 from openarms.seats import providers
 from openarms.seats.keys import SeatKeys
 from openarms.seats.launcher import Launcher
 from openarms.seats.providers.base import Provider
 from openarms.seats.spool import Spool
+from openarms.seats.supervisor import Supervisor
 from openarms.seats.tmux import Tmux
 from openarms.seats.typist import Typist
 from openarms.seats.watcher import Watcher
 from openarms.store.database import open_store
 from openarms.telegram.board import Board
 from openarms.telegram.client import open_bot
+from openarms.telegram.content import Composer
 from openarms.telegram.pacer import Budget, Pacer
 from openarms.telegram.poller import Poller
 from openarms.telegram.sender import Sender
+from openarms.telegram.summary import PinnedSummary
 from openarms.telegram.updates import UpdateReader
+from openarms.tools.base import Means
 from openarms.wording import Wording
-from openarms.work.checks import Checker
+from openarms.work.git import Git
+from openarms.work.workshop import Workshop
 
 # How long a stop waits for a write that is under way, which would otherwise be repeated.
 _LAST_WRITE_SECONDS = 3
@@ -81,21 +86,29 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
     async with AsyncExitStack() as stack:
         keys = SeatKeys(home.seat_secret)
         store = await stack.enter_async_context(open_store(home.database))
-        engine = Engine(store, await store.load_state(_fleet(config, keys)))
-        wording = Wording(config.file.language)
+        git, zone = Git(runner, home.worktrees), fleet_setup.owners_zone(config)
+        engine = Engine(
+            store, await store.load_state(await fleet_setup.build(config, seats, keys, git, zone))
+        )
+        wording = Wording(config.file.language, zone)
+        workshop = Workshop(engine, home, runner, git)
 
         tmux = Tmux(runner, settings.tmux_bin, settings.tmux_socket, f"openarms-{keys.sign(str(home.root))}")
-        spool = Spool(engine, home.spool, keys)
+        spool = Spool(engine, home.spool, keys, zone)
         watcher = Watcher(engine, tmux, spool)
-        launcher = Launcher(engine, config, seats, keys, runner, tmux, watcher)
+        launcher = Launcher(engine, config, seats, keys, runner, tmux, watcher, workshop.furnish)
         launcher.install_commands()
         typist = Typist(engine, seats, home.seats, runner, tmux, watcher)
+        supervisor = Supervisor(engine, seats, tmux)
 
         bot = await stack.enter_async_context(open_bot(settings))
         pacer = Pacer(Budget(settings.telegram_writes_per_minute))
-        sender = Sender(engine, bot, pacer, wording)
-        poller = Poller(engine, bot, UpdateReader(settings, wording), wording, skip_backlog=skip_backlog)
+        sender = Sender(engine, bot, pacer, wording, Composer(engine, wording, workshop.patch))
+        poller = Poller(
+            engine, bot, UpdateReader(settings, wording, seats), wording, skip_backlog=skip_backlog
+        )
         board = Board(engine, bot, pacer, wording, poller.caught_up)
+        summary = PinnedSummary(engine, bot, pacer, wording, settings.telegram_writes_per_minute)
 
         timers = Timers(engine)
         outbox = Outbox(
@@ -105,23 +118,34 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
                 actions.TypeTurn: typist.type_turn,
                 actions.PressEnter: typist.press_enter,
                 actions.InterruptTurn: typist.interrupt,
-                actions.RunChecks: Checker(runner, engine.state.fleet.times.check).perform,
+                actions.EndAgent: launcher.end,
+                actions.PrepareWork: workshop.prepare,
+                actions.GatherEvidence: workshop.gather,
+                actions.BuildMerge: workshop.build_merge,
+                actions.FastForward: workshop.fast_forward,
+                actions.SaveWork: workshop.save,
+                actions.RunAfterMerge: workshop.after_merge,
+                actions.PlanSchedule: Planner(engine, zone).perform,
                 actions.SendAnswer: sender.send_answer,
                 actions.SendNotice: sender.send_notice,
+                actions.SendView: sender.send_view,
                 actions.RemovePost: sender.remove_post,
             },
         )
         outbox.resume(await store.load_actions())
-        for subscriber in (outbox.take, timers.take, board.take, _log_trouble):
-            stack.enter_context(engine.broker.subscribe(subscriber))
+        for listener in (outbox, timers, board, summary, workshop, supervisor):
+            stack.enter_context(engine.broker.subscribe(listener.take))
+        stack.enter_context(engine.broker.subscribe(_log_trouble))
 
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         running = [tasks.create_task(engine.run())]
         await engine.submit(DaemonStarted())
-        async with unix_socket.listen(home.socket, Methods(engine, keys, spool, wording)):
+        methods = Methods(Means(engine, home, runner, zone, workshop.look), keys, spool, wording)
+        async with unix_socket.listen(home.socket, methods):
             # What agents said while the daemon was down comes before any timer or retry.
             await spool.drain()
-            running += [tasks.create_task(p.run()) for p in (outbox, timers, spool, watcher, poller, board)]
+            parts = (outbox, timers, spool, watcher, supervisor, poller, board, summary)
+            running += [tasks.create_task(part.run()) for part in parts]
             log.info("daemon.started", home=str(home.root), seats=",".join(seats))
             await stop.wait()
             with suppress(TimeoutError):
@@ -129,22 +153,6 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         for task in running:
             task.cancel()
     log.info("daemon.stopped")
-
-
-def _fleet(config: Config, keys: SeatKeys) -> Fleet:
-    file = config.file
-    seats = {}
-    for name, seat in file.seats.items():
-        folder = str(file.folder_of(seat))
-        launched_with = seat.model_dump_json(include={"role", "provider", "command", "env", "pass_env"})
-        # Signed, so that it gives away no value in `env`, and changes if the seats' keys do.
-        fingerprint = keys.sign(f"{config.home.root}\n{folder}\n{launched_with}")
-        seats[name] = SeatSpec(name, seat.role, folder, seat.project, fingerprint)
-    checks = {
-        name: tuple(Check(*check) for check in project.checks.items())
-        for name, project in file.projects.items()
-    }
-    return Fleet(seats, checks, Place(config.settings.telegram_chat_id), Times(**file.times))
 
 
 def _log_trouble(commit: Commit) -> None:

@@ -7,9 +7,12 @@ import re
 import shlex
 import tomllib
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, fields
+from datetime import time
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
 
 from dotenv import dotenv_values
 from pydantic import (
@@ -39,6 +42,34 @@ def _folded(value: object) -> object:
 
 def _words(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
+
+
+def _one_or_more(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _key_name(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    name = re.sub(r"[\s+_-]+", "-", value.strip().casefold())
+    return {"esc": "escape", "c-c": "ctrl-c"}.get(name, name)
+
+
+def _zone(name: str) -> str:
+    wanted = name.strip().replace(" ", "_")
+    with suppress(KeyError, ValueError, OSError):
+        return ZoneInfo(wanted).key
+    known = {zone.casefold(): zone for zone in available_timezones()}
+    if wanted.casefold() in known:
+        return known[wanted.casefold()]
+    nearest = difflib.get_close_matches(wanted.casefold(), known, n=1, cutoff=0.5)
+    raise ValueError(
+        f"“{name}” is not a time zone. It is a name such as “{known[nearest[0]] if nearest else 'UTC'}”"
+    )
+
+
+def _time_of_day(value: object) -> object:
+    return value.strip().zfill(5) if isinstance(value, str) else value
 
 
 def _name(value: str) -> str:
@@ -83,12 +114,19 @@ class _Table(BaseModel):
 class ProjectConfig(_Table):
     path: Folder
     checks: dict[str, Text] = {}
+    check_wrapper: Annotated[list[str], BeforeValidator(_words)] = []
+    protect: Annotated[list[Text], BeforeValidator(_one_or_more)] = []
+    base: Text | None = None
+    setup: Text | None = None
+    merge: Annotated[Literal["tap", "auto"], BeforeValidator(_folded)] = "tap"
+    after_merge: Text | None = None
 
 
 class SeatConfig(_Table):
     role: Annotated[Role, BeforeValidator(_folded)]
     provider: Annotated[str, BeforeValidator(_folded)]
     command: Annotated[list[str], BeforeValidator(_words)] = []
+    pane: Text | None = None
     project: Text | None = None
     cwd: Folder | None = None
     env: dict[str, str] = {}
@@ -96,11 +134,14 @@ class SeatConfig(_Table):
     submit_delay: Annotated[float, Field(ge=0, le=10)] = 0
     busy_pattern: re.Pattern[str] | None = None
     dialog_pattern: re.Pattern[str] | None = None
+    interrupt_key: Annotated[Literal["ctrl-c", "escape"] | None, BeforeValidator(_key_name)] = None
 
     @model_validator(mode="after")
     def _one_folder(self) -> Self:
         if self.project and self.cwd:
             raise ValueError("give “project” or “cwd”, not both")
+        if self.pane and (self.command or self.pass_env):
+            raise ValueError("“pane” adopts a running agent, so “command” and “pass_env” cannot apply")
         if self.role is Role.WORKER and not (self.project or self.cwd):
             raise ValueError("a worker needs “project” or “cwd”")
         return self
@@ -108,6 +149,10 @@ class SeatConfig(_Table):
 
 class FileConfig(_Table):
     language: Annotated[Literal["en", "ko"], BeforeValidator(_folded)] = "en"
+    timezone: Annotated[str, AfterValidator(_zone)] | None = None
+    digest: Annotated[time | None, BeforeValidator(_time_of_day)] = None
+    max_rounds: Annotated[int, Field(ge=1, le=100)] = 3
+    on_limit: Annotated[Literal["wait", "handover"], BeforeValidator(_folded)] = "wait"
     projects: dict[Name, ProjectConfig] = {}
     seats: dict[Name, SeatConfig] = {}
     times: dict[str, Seconds] = {}
@@ -123,6 +168,9 @@ class FileConfig(_Table):
         pms = [name for name, seat in self.seats.items() if seat.role is Role.PM]
         if len(pms) != 1:
             raise ValueError(f'exactly one seat must have role = "pm", and {len(pms)} do')
+        panes = [seat.pane for seat in self.seats.values() if seat.pane]
+        if len(panes) != len(set(panes)):
+            raise ValueError("two seats adopt the same pane")
         for name, seat in self.seats.items():
             if seat.project and seat.project not in self.projects:
                 known = ", ".join(self.projects) or "none"
@@ -196,8 +244,10 @@ def load(home: Home, environment: Mapping[str, str]) -> Config:
 
 
 def without_secrets(environment: Mapping[str, str]) -> dict[str, str]:
-    """What seats, checks and tmux may inherit. TMUX would point them at the daemon's own terminal."""
-    withheld = ("OPENAI_API_KEY", "TMUX", "TMUX_PANE")
+    """What seats, checks and tmux may inherit. TMUX would point them at the daemon's own terminal, and the
+    GIT_ variables at the user's own checkout.
+    """
+    withheld = ("OPENAI_API_KEY", "TMUX", "TMUX_PANE", "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
     return {
         name: value
         for name, value in environment.items()

@@ -23,6 +23,10 @@ class Home:
         self.socket = Path(paths.socket(str(self.root)))
         self.bin = self.state / "bin"
         self.seats = self.state / "seats"
+        self.panes = Path(paths.panes(str(self.root)))
+        self.attachments = self.state / "attachments"
+        self.surveys = self.state / "surveys"
+        self.worktrees = self.root / "worktrees"
         self.log = self.root / "logs" / "openarms.log"
 
     def create(self) -> None:

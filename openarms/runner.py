@@ -16,6 +16,7 @@ from pathlib import Path
 _TETHER = 'exec 3<&0 </dev/null; ( (cat <&3; kill -s KILL 0) >/dev/null 2>&1 & ); exec "$@" 3<&-'
 # How long to read on after the exit, in case a process that left the group holds the pipe.
 _DRAIN_SECONDS = 1
+_ERROR_BYTES = 4000
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,16 +25,24 @@ class Finished:
     exit_code: int | None
     # Standard output and error together. Past the limit, the start and the end are kept.
     output: str
+    # Standard error, if it was asked for apart.
+    errors: str = ""
 
 
 class _Capture(asyncio.SubprocessProtocol):
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, pipes: set[int]) -> None:
+        self._pipes = pipes
         self._head, self._tail = bytearray(), bytearray()
         self._head_limit, self._tail_limit = limit // 4, limit - limit // 4
         self._size = 0
+        self.errors = bytearray()
         self.exited, self.drained = asyncio.Event(), asyncio.Event()
 
     def pipe_data_received(self, fd: int, data: bytes) -> None:
+        if fd == 2:
+            self.errors += data
+            del self.errors[:-_ERROR_BYTES]
+            return
         self._size += len(data)
         room = self._head_limit - len(self._head)
         self._head += data[:room]
@@ -41,7 +50,8 @@ class _Capture(asyncio.SubprocessProtocol):
         del self._tail[: -self._tail_limit]
 
     def pipe_connection_lost(self, fd: int, exc: Exception | None) -> None:
-        if fd == 1:
+        self._pipes.discard(fd)
+        if not self._pipes:
             self.drained.set()
 
     def process_exited(self) -> None:
@@ -67,16 +77,18 @@ class Runner:
         timeout: float | None,
         output_limit: int = 1 << 20,
         tethered: bool = False,
+        errors_apart: bool = False,
+        variables: Mapping[str, str] | None = None,
     ) -> Finished:
         """Run a program in a process group of its own. A `tethered` one cannot outlive the daemon."""
         transport, capture = await asyncio.get_running_loop().subprocess_exec(
-            lambda: _Capture(output_limit),
+            lambda: _Capture(output_limit, {1, 2} if errors_apart else {1}),
             *(("/bin/sh", "-c", _TETHER, "sh") if tethered else ()),
             *command,
             stdin=subprocess.PIPE if tethered else subprocess.DEVNULL,
-            stderr=subprocess.STDOUT,
+            stderr=subprocess.PIPE if errors_apart else subprocess.STDOUT,
             cwd=cwd,
-            env=self.environment,
+            env={**self.environment, **(variables or {})},
             start_new_session=True,
         )
         try:
@@ -89,18 +101,29 @@ class Runner:
             await capture.exited.wait()
             await _within(_DRAIN_SECONDS, capture.drained)
             transport.close()
-        return Finished(128 - code if code and code < 0 else code, capture.text())
+        code = 128 - code if code and code < 0 else code
+        return Finished(code, capture.text(), capture.errors.decode(errors="replace"))
 
-    def write(self, path: Path, content: str, mode: int = 0o600) -> None:
+    def write(self, path: Path, content: str | bytes, mode: int = 0o600) -> None:
         """A reader sees the old file or the new one, never a part."""
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, prefix=".", delete=False) as file:
-            file.write(content.encode())
+            file.write(content.encode() if isinstance(content, str) else content)
             os.fchmod(file.fileno(), mode)
         os.replace(file.name, path)
 
     def read(self, path: Path) -> str | None:
         return path.read_bytes().decode("utf-8-sig") if path.exists() else None
+
+    def read_bytes(self, path: Path, limit: int) -> bytes | None:
+        """None if there is more than `limit`."""
+        return path.read_bytes() if path.stat().st_size <= limit else None
+
+    def exists(self, path: Path | str) -> bool:
+        return os.path.exists(path)
+
+    def names_in(self, folder: Path) -> list[str]:
+        return sorted(os.listdir(folder)) if folder.is_dir() else []
 
     def is_folder(self, path: Path | str) -> bool:
         return os.path.isdir(path)

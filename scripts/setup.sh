@@ -66,6 +66,7 @@ install_once() {
 # install_openarms [EXTRAS]
 install_openarms() {
     need_program "${OPENARMS_TMUX_BIN:-tmux}" tmux
+    need_program git
     make_venv "$venv"
     install_once "$venv" "$(cksum <"$root/pyproject.toml" | cut -d' ' -f1)$1" --editable "$root${1:+[$1]}"
 }

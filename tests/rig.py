@@ -54,6 +54,25 @@ async def run(*command, env, stdin=b"", cwd=None):
     return subprocess.CompletedProcess(command, process.returncode, out.decode(), err.decode())
 
 
+def write(folder, files):
+    """Files by their paths in the folder. None deletes one."""
+    for name, text in files.items():
+        file = folder / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.unlink() if text is None else file.write_text(text)
+
+
+def git(folder, *arguments):
+    """As a person whose name git knows, which the daemon's user is not."""
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
+    env = {"PATH": os.environ["PATH"], "HOME": os.devnull}
+    done = subprocess.run(
+        ["git", *identity, *arguments], cwd=folder, env=env, capture_output=True, check=False
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.decode().strip()
+
+
 class Puppet:
     """The test's handle on a seat that runs puppet.py."""
 
@@ -74,6 +93,13 @@ class Puppet:
     @property
     def env(self):
         return self.launches[-1]["env"]
+
+    @property
+    def cwd(self):
+        return Path(self.launches[-1]["cwd"])
+
+    def write(self, files):
+        write(self.cwd, files)
 
     @property
     def turns(self):
@@ -162,6 +188,16 @@ class Rig:
     def check(self, **checks):
         self.config["projects"]["app"]["checks"] = checks
 
+    def set_project(self, **settings):
+        self.config["projects"]["app"] |= settings
+
+    def commit(self, files):
+        """Commit files in the project's own checkout. The first commit makes it a git repository."""
+        git(self.project, "init", "-q", "-b", "main")
+        write(self.project, files)
+        git(self.project, "add", "-f", "--", *files)
+        git(self.project, "commit", "-qm", "By the owner", "--", *files)
+
     def write_config(self):
         self.home.root.mkdir(parents=True, exist_ok=True)
         self.home.config.write_text(wiring.toml(self.config), encoding="utf-8")
@@ -234,13 +270,35 @@ class Rig:
         await until(quiet)
 
     def said(self, topic=None):
-        return [message.text for message in self.forum.messages(topic) if message.sender == self.forum.bot]
+        """What the bot has said, less the pinned summary, which is the one silent message in General."""
+        return [message.text for message in self.from_bot(topic) if topic or not message.silent]
+
+    def from_bot(self, topic=None):
+        return [message for message in self.forum.messages(topic) if message.sender == self.forum.bot]
 
     async def hears(self, words, topic=None):
+        return (await self.message(words, topic)).text
+
+    async def message(self, words, topic=None, after=None):
+        """The bot's first message with these words, or its first since an earlier message."""
+
         def find():
-            return next((text for text in self.said(topic) if words in text), None)
+            fresh = (
+                m for m in self.from_bot(topic) if (topic or not m.silent) and (not after or m.id > after.id)
+            )
+            return next((message for message in fresh if words in message.text), None)
 
         return await self.forum.until(find, PATIENCE)
+
+    async def command(self, text, topic=None, **options):
+        """The bot's next message after this one."""
+        return await self.message("", topic, after=self.forum.say(text, topic, **options))
+
+    async def tap(self, message, label, **options):
+        """Press a button, and return what the phone shows in answer."""
+        tap = self.forum.tap(message, label, **options)
+        await self.forum.until(lambda: tap.answer is not None, PATIENCE)
+        return tap.answer
 
     def lanes(self):
         """The lanes that hold any message, with their texts."""

@@ -2,10 +2,16 @@ import ast
 import string
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
-from openarms.core.actions import Notice
+from openarms.core import events
+from openarms.core.card_events import Change
+from openarms.core.model import Cause
+from openarms.core.notices import Command, Notice, Verb
+from openarms.core.reducer import HANDLERS
+from openarms.core.standing import Wait
 from openarms.wording import Wording
 
 ROOT = Path(__file__).parents[1]
@@ -37,12 +43,30 @@ def test_both_languages_have_every_phrase_with_the_same_blanks(group):
     def blanks(language):
         phrases = Wording(language).phrases[group]
         return {
-            key: {part[1] for part in string.Formatter().parse(text)} - {None}
+            key: {part[1].partition(".")[0] for part in string.Formatter().parse(text) if part[1]}
             for key, text in phrases.items()
         }
 
     assert blanks("ko") == blanks("en")
 
 
-def test_every_notice_has_words():
-    assert set(Wording("en").phrases["notice"]) == set(Notice)
+@pytest.mark.parametrize(
+    ("group", "names"),
+    [
+        ("notice", set(Notice)),
+        ("next", set(Wait)),
+        ("command", set(Command)),
+        ("story", {*Change, *(f"paused_{cause}" for cause in Cause), "left_out"} - {Change.PAUSED}),
+    ],
+)
+def test_all_that_the_core_can_say_has_words(group, names):
+    assert set(Wording("en").phrases[group]) == names
+
+
+def test_every_button_has_a_label():
+    phrases = Wording("en").phrases
+    assert {*phrases["button"], *phrases["seat_button"]} == set(Verb)
+
+
+def test_every_input_has_a_handler():
+    assert set(HANDLERS) == set(get_args(events.Input)) - set(get_args(events.Note))

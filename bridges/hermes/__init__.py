@@ -9,6 +9,7 @@ import math
 import os
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,6 +19,17 @@ else:
 
 # A Hermes that the agent itself starts inherits the seat's key, and must not speak for the seat.
 _SEATED_PROCESS = "OPENARMS_HERMES_PID"
+# Hermes's names for the errors that mean a quota has run out.
+_LIMITS = ("rate_limit", "upstream_rate_limit", "billing")
+
+
+def _remember(facts: dict[str, Any]) -> None:
+    """Note the session that a later launch has to resume. Compression may give it a new id in any turn."""
+    if (conversation := os.environ.get(paths.CONVERSATION)) and facts.get("session_id"):
+        file = Path(paths.conversation(paths.home(), conversation))
+        file.parent.mkdir(exist_ok=True)
+        file.with_suffix(".part").write_text(facts["session_id"])
+        file.with_suffix(".part").replace(file)
 
 
 def _in_foreground(facts: dict[str, Any]) -> bool:
@@ -31,37 +43,47 @@ def _in_foreground(facts: dict[str, Any]) -> bool:
 class _Turns:
     """Gives each foreground turn one `prompt` report and exactly one ending."""
 
-    def __init__(self) -> None:
+    def __init__(self, instructions: str) -> None:
+        # A Hermes that OpenArms launched has them in its system prompt. An adopted one gets them each turn.
+        self._context = None if os.environ.get(paths.SEAT_KEY) else {"context": instructions}
         self._lock = threading.Lock()
         self._open: str | None = None
-        self._error = ""
+        self._failure = ("error", "")
 
-    def started(self, *, turn_id: str, user_message: object, **facts: Any) -> None:
+    def started(self, *, turn_id: str, user_message: object, **facts: Any) -> dict[str, str] | None:
         if not _in_foreground(facts):
-            return
-        self._end(self._open, "error", self._error)
+            return None
+        self._end(self._open, *self._failure)
+        _remember(facts)
         with self._lock:
-            self._open, self._error = turn_id, ""
+            self._open, self._failure = turn_id, ("error", "")
             hook.report("prompt", str(user_message).encode(errors="replace"))
         threading.Thread(
             target=self._outlive, args=(threading.current_thread(), turn_id), daemon=True
         ).start()
+        return self._context
 
-    def answered(self, *, turn_id: str, assistant_response: str, **_: Any) -> None:
+    def answered(self, *, turn_id: str, assistant_response: str, **facts: Any) -> None:
+        if turn_id == self._open:
+            _remember(facts)
         self._end(turn_id, "answer", assistant_response)
 
-    def request_failed(self, *, turn_id: str, error: dict[str, str], **_: Any) -> None:
+    def request_failed(self, *, turn_id: str, error: dict[str, str], **facts: Any) -> None:
         # Not yet the end: Hermes may retry, compress the conversation or turn to another model.
-        if turn_id == self._open:
-            self._error = f"Its model failed: {error.get('message')}"
+        if turn_id != self._open:
+            return
+        if facts.get("reason") in _LIMITS:
+            self._failure = ("limit", str(error.get("message")))
+        else:
+            self._failure = ("error", f"Its model failed: {error.get('message')}")
 
     def ended(self, *, turn_id: str = "", interrupted: bool = False, **_: Any) -> None:
-        self._end(turn_id, "error", "The turn was interrupted." if interrupted else self._error)
+        self._end(turn_id, *(("error", "The turn was interrupted.") if interrupted else self._failure))
 
     def _outlive(self, turn_thread: threading.Thread, turn_id: str) -> None:
         # After a model error Hermes fires no closing hook, but the thread that ran the turn ends.
         turn_thread.join()
-        self._end(turn_id, "error", self._error)
+        self._end(turn_id, *self._failure)
 
     def _end(self, turn_id: str | None, kind: str, text: str) -> None:
         with self._lock:
@@ -80,13 +102,14 @@ def _handler(name: str) -> Callable[..., str]:
 
 def register(ctx: Any) -> None:
     pid = str(os.getpid())
-    if not os.environ.get(paths.SEAT_KEY) or os.environ.setdefault(_SEATED_PROCESS, pid) != pid:
+    if not paths.seat_key() or os.environ.setdefault(_SEATED_PROCESS, pid) != pid:
         return
     # Hermes loads a plugin only once, so this outwaits a daemon that is down.
-    for tool in client.describe_seat(patience=math.inf)["tools"]:
+    seat = client.describe_seat(patience=math.inf)
+    for tool in seat["tools"]:
         schema = {"name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"]}
         ctx.register_tool(tool["name"], "openarms", schema, _handler(tool["name"]))
-    turns = _Turns()
+    turns = _Turns(seat["instructions"])
     ctx.register_hook("pre_llm_call", turns.started)
     ctx.register_hook("post_llm_call", turns.answered)
     ctx.register_hook("api_request_error", turns.request_failed)

@@ -1,12 +1,13 @@
 """The subcommands. Exit 0 on success, 1 on failure and 2 on wrong usage."""
 
-import json
 import sys
 from typing import Annotated
 
 import typer
 
+from openarms.cli import cards
 from openarms.errors import Problem
+from openarms.plain_text import without_controls
 from openarms.relay import client
 
 app = typer.Typer(
@@ -16,6 +17,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.add_typer(cards.card, name="card")
+app.add_typer(cards.seat, name="seat")
 
 _AGENT = "Use a real agent as the {}: hermes, or custom:COMMAND."
 
@@ -37,12 +40,24 @@ def serve(
 
 
 @app.command()
-def board(as_json: Annotated[bool, typer.Option("--json", help="Print an array of cards.")] = False) -> None:
+def status(as_json: cards.AsJson = False) -> None:
+    """Print what waits for you, what is stuck and what is moving."""
+    shown = client.call("status.show")
+    cards.show_json(shown["items"]) if as_json else print(without_controls(shown["text"]))
+
+
+@app.command()
+def board(
+    as_json: cards.AsJson = False,
+    everything: Annotated[
+        bool, typer.Option("--all", help="Every finished card, not just the newest.")
+    ] = False,
+) -> None:
     """Print the five lanes and their cards."""
     from openarms.cli.board import render
 
-    listing = client.call("board.list")
-    print(json.dumps(listing["cards"], ensure_ascii=False, indent=2) if as_json else render(listing))
+    listing = client.call("board.list", {"everything": everything})
+    cards.show_json(listing["cards"]) if as_json else print(render(listing))
 
 
 @app.command()
@@ -63,4 +78,4 @@ def main() -> None:
     try:
         app(prog_name="openarms")
     except (Problem, client.DaemonError) as problem:
-        sys.exit(f"openarms: {problem}")
+        sys.exit(without_controls(f"openarms: {problem}"))

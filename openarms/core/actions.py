@@ -3,10 +3,11 @@ a crash, so each one says what makes that safe.
 """
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
-from openarms.core.fleet import Check, Place
-from openarms.core.model import Lane, Post
+from openarms.core.card import Post
+from openarms.core.fleet import Place
+from openarms.core.model import Lane
+from openarms.core.notices import Button, Notice, View
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,6 +16,15 @@ class LaunchSeat:
 
     seat: str
     launch: str
+
+
+@dataclass(frozen=True, slots=True)
+class EndAgent:
+    """Done only while the seat has no newer launch. An adopted agent is interrupted instead, if `busy`."""
+
+    seat: str
+    launch: str
+    busy: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +52,60 @@ class InterruptTurn:
 
 
 @dataclass(frozen=True, slots=True)
-class RunChecks:
-    """Checks can be run again."""
+class CardAction:
+    """Work on a card's files. It can be done again, and is dropped once the card awaits another attempt."""
 
     card: str
     attempt: str
-    folder: str
-    checks: tuple[Check, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class PrepareWork(CardAction):
+    """Put the card's branch in its worker's copy, and the first time, run the checks on what is there."""
+
+
+@dataclass(frozen=True, slots=True)
+class GatherEvidence(CardAction):
+    # The worker has not ended its turn, so a file that appears during the checks may be its doing.
+    still_working: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class BuildMerge(CardAction):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class FastForward(CardAction):
+    """A base branch that already holds the commit counts as moved."""
+
+    commit: str
+
+
+@dataclass(frozen=True, slots=True)
+class SaveWork:
+    """Commit what is lying in the copy that holds this branch. With nothing there, nothing is committed."""
+
+    card: str
+    project: str
+    branch: str
+
+
+@dataclass(frozen=True, slots=True)
+class RunAfterMerge:
+    """A crash runs the command again, so it has to be one that bears repeating, as a push does."""
+
+    card: str
+    project: str
+    title: str
+    asked_in: str
+
+
+@dataclass(frozen=True, slots=True)
+class PlanSchedule:
+    """Work out the next firing, which takes a calendar."""
+
+    schedule: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,31 +116,6 @@ class SendAnswer:
     text: str
 
 
-class Notice(StrEnum):
-    """What OpenArms says in its own voice. The words are chosen where the language is known."""
-
-    OLD_MESSAGE = "old_message"
-    ATTACHMENT_LEFT_OUT = "attachment_left_out"
-    WAITS_FOR_START = "waits_for_start"
-    WAITS_FOR_RESTART = "waits_for_restart"
-    WAITS_FOR_TOPIC = "waits_for_topic"
-    WAITS_FOR_DESK = "waits_for_desk"
-    WAITS_FOR_DIALOG = "waits_for_dialog"
-    WAITS_FOR_PROMPT = "waits_for_prompt"
-    WAITS_FOR_CONFIRMATION = "waits_for_confirmation"
-    SEAT_KEEPS_STOPPING = "seat_keeps_stopping"
-    NO_ANSWER = "no_answer"
-    TURN_FAILED = "turn_failed"
-    USAGE_LIMIT = "usage_limit"
-    SEAT_STOPPED = "seat_stopped"
-    NEVER_CONFIRMED = "never_confirmed"
-    TIMED_OUT = "timed_out"
-    CARD_WAITS_FOR_WORKER = "card_waits_for_worker"
-    VERDICT_PENDING = "verdict_pending"
-    RECHECK_PASSED = "recheck_passed"
-    NO_LANES = "no_lanes"
-
-
 @dataclass(frozen=True, slots=True)
 class SendNotice:
     """Repeats as an answer does."""
@@ -91,6 +123,18 @@ class SendNotice:
     place: Place
     notice: Notice
     values: dict[str, str] = field(default_factory=dict)
+    buttons: tuple[Button, ...] = ()
+    # A reply to the message is feedback on this card. With no buttons of its own, it shows the card's.
+    card: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SendView:
+    """Written from the state at the moment of sending. Repeats as an answer does."""
+
+    place: Place
+    view: View
+    card: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,4 +145,21 @@ class RemovePost:
     moved_to: Lane
 
 
-Action = LaunchSeat | TypeTurn | PressEnter | InterruptTurn | RunChecks | SendAnswer | SendNotice | RemovePost
+Action = (
+    LaunchSeat
+    | EndAgent
+    | TypeTurn
+    | PressEnter
+    | InterruptTurn
+    | PrepareWork
+    | GatherEvidence
+    | BuildMerge
+    | FastForward
+    | SaveWork
+    | RunAfterMerge
+    | PlanSchedule
+    | SendAnswer
+    | SendNotice
+    | SendView
+    | RemovePost
+)

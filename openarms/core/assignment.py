@@ -1,124 +1,135 @@
-"""Which worker gets which card, and when.
+"""Starts whatever a card's stage lacks, once its worker, its folder or its project is free.
 
-Workers edit a folder in place, so a folder has one card at a time: otherwise one card's checks
-would judge another card's edits.
+A worker keeps a card until the PM has decided, so that rework finds the conversation as it was left. A
+folder that is edited in place has one card at a time: otherwise one card's checks would judge another
+card's edits. A project has one merge at a time.
 """
 
 from dataclasses import replace
 
-from openarms.core import cards, events
-from openarms.core.actions import Notice
+from openarms.core import cards, evidence, merging, rounds
+from openarms.core.card import Card, Stage
 from openarms.core.fleet import SeatSpec, overlap
-from openarms.core.model import Card, Counter, Stage, TimerKind
+from openarms.core.model import TimerKind
+from openarms.core.notices import Notice
 from openarms.core.state import State
-from openarms.core.step import Refusal, Reply, Step, timer_id
+from openarms.core.step import Step, timer_id
 
 # Work that has begun is finished before more is begun.
-_WAITING = (Stage.AWAITING_RECHECK, Stage.SENT_BACK, Stage.QUEUED)
+_ORDER = (Stage.APPROVED, Stage.CHECKING, Stage.AWAITING_VERDICT, Stage.ASKING, Stage.RESUMING, Stage.QUEUED)
 
 
-def delegate(step: Step, event: events.WorkDelegated) -> None:
-    worker = _eligible(step, event)[0]
-    run = step.run_taken_by(event.caller)
-    # Work asked for at the desk has no topic of its own.
-    asked_in = run.asked_in if run else step.session_at(step.fleet.general).id
-    counter = step.counters.get("card") or Counter("card")
-    number = str(step.counters.put(replace(counter, value=counter.value + 1)).value)
-    seat = worker.name if event.seat else None
-    card = Card(number, event.title, event.instructions, asked_in, worker.folder, worker.project, seat)
-    step.record(event, card.session_id)
-    cards.move(step, card, Stage.QUEUED)
-    assign(step)
-    card = step.cards[number]
-    if card.stage is Stage.WORKING:
-        where = f"is with {card.seat}"
-    else:
-        where = "is queued, and starts by itself when a worker and its folder are free"
-    step.reply = Reply(
-        f"Card {number}, “{card.title}”, {where}. "
-        "Do not wait or poll: end your turn, and the evidence will come to you as a new one."
-    )
+class _InUse:
+    def __init__(self, state: State, open_cards: list[Card]) -> None:
+        self._state = state
+        self.seats: set[str | None] = set()
+        self.merges: set[str | None] = set()
+        self._folders = {w.folder for w in state.fleet.workers if not w.copy and state.seats[w.name].turn}
+        for card in open_cards:
+            self.add(card)
+
+    def add(self, card: Card) -> None:
+        if card.stage in (Stage.MERGING, Stage.LANDING):
+            self.merges.add(card.project)
+        elif self._keeps_its_worker(card):
+            self.seats.add(card.seat)
+            if not card.branch:
+                self._folders.add(card.folder)
+
+    def _keeps_its_worker(self, card: Card) -> bool:
+        if card.stage in (Stage.ASKING, Stage.AWAITING_VERDICT):
+            # Only while the PM is about to decide. A card that waits for a person must not stall the rest.
+            pm = self._state.seats[self._state.fleet.pm.name]
+            deciding = not (pm.limited_until or pm.given_up) and self._state.runs.get(card.round.pm_run_id)
+            return bool(deciding)
+        return card.stage is Stage.WORKING or bool(card.attempt)
+
+    def has_folder(self, folder: str) -> bool:
+        return any(overlap(folder, other) for other in self._folders)
 
 
-def _eligible(state: State, event: events.WorkDelegated) -> list[SeatSpec]:
-    workers = everyone = state.fleet.workers
-    if not everyone:
-        raise Refusal("There is no worker to delegate to. The person can add one in config.toml.")
-    if event.seat:
-        workers = [worker for worker in workers if worker.name.casefold() == event.seat.casefold()]
-    if event.project:
-        workers = [w for w in workers if (w.project or "").casefold() == event.project.casefold()]
-    roster = ", ".join(f"{w.name} (project {w.project})" if w.project else w.name for w in everyone)
-    if not workers:
-        raise Refusal(f"No worker matches that seat and project. The workers are: {roster}.")
-    if len({(worker.folder, worker.project) for worker in workers}) > 1:
-        raise Refusal(f"The workers are in different folders, so name a project or a seat: {roster}.")
-    return workers
+def advance(step: Step) -> None:
+    open_cards = step.cards.open()
+    if not (waiting := [card for card in open_cards if _lacks_something(card)]):
+        return
+    in_use = _InUse(step, open_cards)
+    free = [worker for worker in step.fleet.workers if is_free(step, worker)]
+    for card in sorted(waiting, key=lambda card: _ORDER.index(card.stage)):
+        if card.stage in (Stage.QUEUED, Stage.RESUMING):
+            usable = [w for w in free if w.name not in in_use.seats]
+            usable = [w for w in usable if w.copy or not in_use.has_folder(w.folder)]
+            if not (usable and (worker := next((w for w in candidates(step, card) if w in usable), None))):
+                continue
+            rounds.prepare(step, card, worker)
+        elif card.stage is Stage.ASKING:
+            rounds.put_question(step, card)
+        elif card.stage is Stage.AWAITING_VERDICT:
+            evidence.request_review(step, card)
+        elif card.stage is Stage.APPROVED and card.branch:
+            if card.project not in in_use.merges:
+                merging.build(step, card)
+        elif card.branch or not in_use.has_folder(card.folder):
+            evidence.gather(step, card)
+        in_use.add(step.cards[card.id])
+
+
+def _lacks_something(card: Card) -> bool:
+    if card.stage not in _ORDER or card.pause or card.attempt or card.waits_for or card.proposed_checks:
+        return False
+    return card.stage not in (Stage.ASKING, Stage.AWAITING_VERDICT) or card.round.pm_run_id is None
+
+
+def is_free(state: State, worker: SeatSpec) -> bool:
+    seat = state.seats[worker.name]
+    return seat.ready and seat.idle and not seat.limited_until and seat.fingerprint == worker.fingerprint
+
+
+def peers(state: State, card: Card) -> list[SeatSpec]:
+    """The workers that could do this card. Begun on a branch or in place, it stays that way."""
+    beside = [w for w in state.fleet.workers if (w.folder, w.project) == (card.folder, card.project)]
+    begun = card.branch or card.rounds
+    return [worker for worker in beside if not begun or bool(worker.copy) == bool(card.branch)]
 
 
 def candidates(state: State, card: Card) -> list[SeatSpec]:
     """The workers that may take this card. If its own has left the configuration, any beside it may."""
-    beside = [w for w in state.fleet.workers if (w.folder, w.project) == (card.folder, card.project)]
+    beside = peers(state, card)
     return [worker for worker in beside if worker.name == card.seat] or beside
 
 
-def assign(step: Step) -> None:
-    waiting = [card for card in step.cards if card.stage in _WAITING]
-    if not waiting:
-        return
-    occupied = {card.folder for card in step.cards if _occupies_folder(step, card)}
-    occupied |= {worker.folder for worker in step.fleet.workers if step.seats[worker.name].turn}
-    for card in sorted(waiting, key=lambda card: _WAITING.index(card.stage)):
-        if any(overlap(card.folder, folder) for folder in occupied):
-            continue
-        if card.stage is Stage.AWAITING_RECHECK:
-            cards.start_checks(step, card)
-        elif worker := _free_worker(step, card):
-            cards.start_round(step, card, worker)
-        else:
-            continue
-        occupied.add(card.folder)
-
-
-def _occupies_folder(state: State, card: Card) -> bool:
-    if card.stage is Stage.AWAITING_VERDICT:
-        # Only while the PM is about to decide. A card that waits for a person must not stall the rest.
-        return not card.held and state.runs.get(card.round.review_run_id) is not None
-    return card.stage in (Stage.WORKING, Stage.CHECKING)
-
-
-def _free_worker(state: State, card: Card) -> SeatSpec | None:
-    for worker in candidates(state, card):
-        seat = state.seats[worker.name]
-        if seat.ready and seat.idle and seat.fingerprint == worker.fingerprint:
-            return worker
-    return None
+def stand_ins(state: State, card: Card) -> list[SeatSpec]:
+    """The other workers that could take it now, the likeliest first: another agent, and a free one."""
+    own = state.fleet.seats.get(card.seat or "")
+    others = [worker for worker in peers(state, card) if worker is not own]
+    seats = {worker.name: state.seats[worker.name] for worker in others}
+    able = [w for w in others if not ((s := seats[w.name]).quarantine or s.given_up or s.limited_until)]
+    return sorted(able, key=lambda w: (own is not None and w.agent == own.agent, not is_free(state, w)))
 
 
 def match_fleet(step: Step) -> None:
     """Open cards follow a project that was renamed, or moved to another folder."""
-    for card in step.cards:
-        if not card.open or candidates(step, card):
+    for card in step.cards.open():
+        if any((w.folder, w.project) == (card.folder, card.project) for w in step.fleet.workers):
             continue
         heirs = [w for w in step.fleet.workers if w.folder == card.folder and (w.project or not card.project)]
         heirs += [w for w in step.fleet.workers if card.project and w.project == card.project]
         if heirs:
-            moved = replace(card, folder=heirs[0].folder, project=heirs[0].project)
-            step.cards.put(moved.with_round(stale=True) if moved.rounds else moved)
+            step.cards.put(replace(card, folder=heirs[0].folder, project=heirs[0].project))
 
 
 def watch_waiting_cards(step: Step) -> None:
     """A worker has gone, so a card that was merely waiting in line may now be stuck."""
-    for card in step.cards:
+    for card in step.cards.open():
         watched = card.told_of_wait or step.timers.get(timer_id(TimerKind.CARD_WAIT_NOTICE, card.id))
-        if card.stage in (Stage.QUEUED, Stage.SENT_BACK) and not watched:
+        if card.stage in (Stage.QUEUED, Stage.RESUMING) and not watched:
             step.start_timer(TimerKind.CARD_WAIT_NOTICE, card.id, step.fleet.times.wait_notice)
 
 
 def explain_wait(step: Step, card: Card) -> None:
     """Waiting in line is what Intake is for. Waiting for a worker that is not there deserves one word."""
-    if any(step.seats[worker.name].ready for worker in candidates(step, card)):
+    if not _lacks_something(card) or any(step.seats[w.name].ready for w in candidates(step, card)):
         return
-    if not any(c.told_of_wait and (c.asked_in, c.folder) == (card.asked_in, card.folder) for c in step.cards):
-        step.tell(card.asked_in, Notice.CARD_WAITS_FOR_WORKER, title=card.title)
+    told = {(other.asked_in, other.folder) for other in step.cards.open() if other.told_of_wait}
+    if (card.asked_in, card.folder) not in told:
+        cards.announce(step, card, Notice.CARD_WAITS_FOR_WORKER)
     step.cards.put(replace(card, told_of_wait=True))

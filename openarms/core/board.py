@@ -9,6 +9,8 @@ from openarms.core.model import Lane, LaneTopic
 from openarms.core.state import State
 from openarms.core.step import Step
 
+MENTIONS_KEPT = 50
+
 
 def place_of(state: State, lane: Lane) -> Place | None:
     topic = state.lanes.get(lane)
@@ -29,5 +31,11 @@ def card_posted(step: Step, event: events.CardPosted) -> None:
         step.do(RemovePost(card.post, event.post.lane))
     if not step.cards.put(replace(card, post=event.post)).live:
         session = step.sessions[card.session_id]
-        # A worker that never ended its turn still logs to this session.
-        step.sessions.put(replace(session, closed=step.runs.get(card.round.run_id) is None))
+        # An agent that has not ended its turn still logs to this session.
+        in_use = any(run.session_id == session.id for run in step.runs)
+        step.sessions.put(replace(session, closed=not in_use))
+
+
+def message_sent(step: Step, event: events.MessageSent) -> None:
+    if card := step.cards.get(event.card):
+        step.cards.put(replace(card, mentions=(*card.mentions, event.message)[-MENTIONS_KEPT:]))

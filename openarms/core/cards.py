@@ -1,22 +1,31 @@
-"""The card machine: from a contract, through rounds of work and checks, to a verdict.
+"""What every part of the card machine shares: finding a card, moving it, and stopping what it has running.
 
-    QUEUED -> WORKING -> CHECKING -> AWAITING_VERDICT -> DONE -> ARCHIVED
-                 ^          ^  |        |       |          ^
-                 |          |  '--------|-------|----------'  accepted, and the checks pass again
-                 |          '- AWAITING_RECHECK |             accepted on stale evidence
-                 '------------------------- SENT_BACK         rework
+    QUEUED -> PREPARING -> WORKING -> CHECKING -> AWAITING_VERDICT -> ACCEPTED -> APPROVED
+                  ^         |   |        ^              |                            |
+                  |         | ASKING     '--------------|---- the work changed ------+
+                  |         v   v                       |                            v
+                  '------- RESUMING <---- rework -------'<----- conflict ------- MERGING
+                                                                                     |
+                                                     ARCHIVED <- DONE <- LANDING <---'
 
-A card reaches DONE only on results that OpenArms saw, none of them failing or stale.
+A card reaches DONE only on evidence of its present content, with no fault that the owner has not
+overridden. A hold or a quarantine leaves it in its lane with nothing running; on release, `assignment`
+starts whatever its stage lacks.
 """
 
 from dataclasses import replace
 
-from openarms.core import briefs, events, runs
-from openarms.core.actions import Notice, RunChecks
-from openarms.core.fleet import SeatSpec, overlap
-from openarms.core.model import Card, Report, Round, Run, RunKind, RunStatus, Stage, TimerKind, Verdict
+from openarms.core import events, runs, seats
+from openarms.core.card import Card, Stage
+from openarms.core.card_events import CardChanged, Change, Result
+from openarms.core.fleet import Check, Project
+from openarms.core.model import Actor, Cause, Pause, Phase, RunKind, RunStatus, TimerKind
+from openarms.core.notices import Notice
 from openarms.core.state import State
-from openarms.core.step import Ending, Refusal, Reply, Step
+from openarms.core.step import Refusal, Step
+
+# Where a card rests when what it had running is stopped.
+_AT_REST = {Stage.PREPARING: Stage.RESUMING, Stage.WORKING: Stage.RESUMING, Stage.MERGING: Stage.APPROVED}
 
 
 def find(state: State, name: str) -> Card:
@@ -24,14 +33,22 @@ def find(state: State, name: str) -> Card:
     name = " ".join(name.split())
     if card := state.cards.get(name.removeprefix("#")):
         return card
-    titled = [card for card in state.cards if card.title.casefold() == name.casefold()]
-    titled = [card for card in titled if card.open] or titled[-1:]
+    wanted = {name.casefold(), name.strip("\"'“”").casefold()}
+    titled = [card for card in state.cards.open() if card.title.casefold() in wanted]
+    titled = titled or [card for card in state.cards if card.title.casefold() in wanted][-1:]
     if not titled:
-        raise Refusal(f"No card on the board is called “{name}”. openarms_board lists them.")
+        raise Refusal(f"No card on the board is called “{name}”. The board lists their titles and numbers.")
     if len(titled) > 1:
         numbers = ", ".join(card.id for card in titled)
         raise Refusal(f"Several open cards are called “{name}”. Use one of their numbers: {numbers}.")
     return titled[0]
+
+
+def shown_in(state: State, message: int | None) -> Card | None:
+    """The card that this Telegram message shows, or is about."""
+    if message is None:
+        return None
+    return next((c for c in state.cards if message in (c.post and c.post.message, *c.mentions)), None)
 
 
 def held_by(state: State, seat: str) -> Card:
@@ -39,130 +56,103 @@ def held_by(state: State, seat: str) -> Card:
     run = state.run_taken_by(seat)
     if card := state.cards.get(run.card if run else None):
         return card
-    raise Refusal("You are not working on a card.")
+    raise Refusal("You are not working on a card. If you were, it has been taken back: end your turn.")
 
 
-def move(step: Step, card: Card, stage: Stage) -> Card:
-    moved = step.cards.put(replace(card, stage=stage, told_of_wait=False))
+def awaiting(step: Step, result: Result) -> Card | None:
+    """The card, if this is the result that it waits for."""
+    card = step.cards.get(result.card)
+    return replace(card, attempt="") if card and card.attempt and card.attempt == result.attempt else None
+
+
+def project_of(state: State, card: Card) -> Project:
+    return state.fleet.project(card.project, card.folder)
+
+
+def checks_of(state: State, card: Card) -> tuple[Check, ...]:
+    return project_of(state, card).checks + card.checks
+
+
+def worker_is_at_it(state: State, card: Card) -> bool:
+    return any(seat.turn and seat.turn.card == card.id for seat in state.seats)
+
+
+def person_is_asking(state: State) -> bool:
+    """Whether what the PM does now is in answer to a person, in a topic or at the desk."""
+    turn = state.seats[state.fleet.pm.name].turn
+    run = state.run_taken_by(state.fleet.pm.name)
+    return turn is None or turn.phase is not Phase.TAKEN or (run is not None and run.kind is RunKind.ASK)
+
+
+def check_may_lift(state: State, pause: Pause | None, by: Actor, subject: str) -> None:
+    if pause and by is Actor.PM and pause.by is not Actor.PM and not person_is_asking(state):
+        raise Refusal(f"{subject} waits for the owner. You may move it only when a message from them asks.")
+
+
+def note(step: Step, card: Card, change: Change, by: Actor = Actor.OPENARMS, detail: str = "") -> None:
+    step.record(CardChanged(change, by, detail, card.seat or "", len(card.rounds)), card.session_id)
+
+
+def announce(step: Step, card: Card, notice: Notice, **values: str) -> None:
+    """Tell the topic that asked. The message carries the card's buttons, and a reply to it is feedback."""
+    step.tell(card.asked_in, notice, card=card.id, title=card.title, **values)
+
+
+def move(step: Step, card: Card, stage: Stage, *, attempt: str = "") -> Card:
+    moved = step.cards.put(replace(card, stage=stage, since=step.now, attempt=attempt, told_of_wait=False))
     if moved.lane is not card.lane:
         step.record(events.CardMoved(moved.lane), card.session_id)
-    if stage in (Stage.QUEUED, Stage.SENT_BACK):
+    if stage in (Stage.QUEUED, Stage.RESUMING):
         step.start_timer(TimerKind.CARD_WAIT_NOTICE, card.id, step.fleet.times.wait_notice)
     else:
         step.stop_timer(TimerKind.CARD_WAIT_NOTICE, card.id)
+    step.stop_timer(TimerKind.REPORTED, card.id)
     return moved
 
 
-def start_round(step: Step, card: Card, worker: SeatSpec) -> None:
-    for other in step.cards:
-        if overlap(other.folder, card.folder) and other.stage is Stage.AWAITING_VERDICT:
-            step.cards.put(other.with_round(stale=True))
-    text = briefs.contract(card, step.fleet.checks_of(card.project))
-    run = Run(
-        runs.new_id(step), card.session_id, worker.name, RunKind.WORK, "PM", text, card.asked_in, card.id
-    )
-    runs.enqueue(step, run)
-    move(step, replace(card, seat=worker.name, rounds=(*card.rounds, Round(run.id))), Stage.WORKING)
+def end_runs(step: Step, card: Card, *, pm_too: bool = False) -> None:
+    """Cancel the card's runs. The PM is let finish a turn that it has begun, unless `pm_too`."""
+    for run in step.runs:
+        if run.card == card.id and (pm_too or run.kind is RunKind.WORK or run.status is RunStatus.QUEUED):
+            runs.cancel(step, run)
 
 
-def take_report(step: Step, event: events.WorkReported) -> None:
-    card = held_by(step, event.caller)
-    if card.stage is not Stage.WORKING:
-        raise Refusal("This round has already gone to review. End your turn.")
-    step.record(event, card.session_id, card.round.run_id)
-    step.cards.put(card.with_round(report=event.report))
-    # Checks mean more once the worker has stopped editing, so it gets a moment to end its turn.
-    step.start_timer(TimerKind.REPORTED, card.id, step.fleet.times.wind_down)
-    step.reply = Reply("Reported. End your turn now and change nothing more: OpenArms runs the checks next.")
+def suspend(step: Step, card: Card, *, pm_too: bool = False) -> Card:
+    """Stop all that runs for this card. Whatever of it still reports is late, and changes nothing."""
+    if card.stage is Stage.LANDING:
+        raise Refusal(f"“{card.title}” is being merged at this instant, which cannot be called back.")
+    end_runs(step, card, pm_too=pm_too)
+    for seat in step.seats:
+        if seat.turn and seat.turn.card == card.id:
+            seats.hurry(step, seat)
+    if card.rounds:
+        card = card.with_round(pm_run_id=None)
+    stage = _AT_REST.get(card.stage, card.stage)
+    return move(step, card, Stage.QUEUED if stage is Stage.RESUMING and not card.rounds else stage)
 
 
-def run_ended(step: Step, ending: Ending) -> None:
-    card = step.cards.get(ending.run.card)
-    if card is None:
-        return
-    if ending.run.id == card.round.run_id and card.stage is Stage.WORKING:
-        report = card.round.report or (Report(ending.answer) if ending.answer else None)
-        start_checks(step, card.with_round(report=report, mishap=ending.mishap))
-    elif ending.run.id == card.round.review_run_id and ending.mishap and card.round.verdict is None:
-        step.tell(card.asked_in, Notice.VERDICT_PENDING, title=card.title)
+def hold(step: Step, card: Card, pause: Pause) -> Card:
+    card = step.cards.put(replace(suspend(step, card), hold=pause))
+    step.record(CardChanged(Change.PAUSED, pause.by, pause.reason, cause=pause.cause), card.session_id)
+    return card
 
 
-def start_checks(step: Step, card: Card) -> None:
-    step.stop_timer(TimerKind.REPORTED, card.id)
-    still_working = any(seat.turn and seat.turn.run_id == card.round.run_id for seat in step.seats)
-    card = card.with_round(results=None, stale=still_working)
-    card = move(step, replace(card, check_attempt=step.mint()), Stage.CHECKING)
-    if checks := step.fleet.checks_of(card.project):
-        step.do(RunChecks(card.id, card.check_attempt, card.folder, checks))
-    else:
-        take_results(step, events.ChecksFinished(card.id, card.check_attempt, ()))
+def ask_owner(step: Step, card: Card, cause: Cause, reason: str = "") -> Card:
+    """Hold a card that OpenArms cannot take further, with one message that says so."""
+    card = hold(step, card, Pause(cause, Actor.OPENARMS, reason))
+    announce(step, card, Notice.DECISION_NEEDED)
+    return card
 
 
-def take_results(step: Step, event: events.ChecksFinished) -> None:
-    card = step.cards.get(event.card)
-    if card is None or card.stage is not Stage.CHECKING or card.check_attempt != event.attempt:
-        return
-    step.record(event, card.session_id)
-    card = card.with_round(results=event.results)
-    accepted = card.round.verdict is Verdict.ACCEPT
-    if accepted and event.results and not card.round.failing:
-        _finish(step, card)
-        step.tell(card.asked_in, Notice.RECHECK_PASSED, title=card.title)
-        return
-    card = replace(card, stage=Stage.AWAITING_VERDICT).with_round(verdict=None, reason="")
-    text = briefs.review_request(card, after_acceptance=accepted)
-    run = Run(
-        runs.new_id(step),
-        card.asked_in,
-        step.fleet.pm.name,
-        RunKind.REVIEW,
-        "OpenArms",
-        text,
-        card.asked_in,
-        card.id,
-    )
-    step.cards.put(card.with_round(review_run_id=runs.enqueue(step, run).id))
-
-
-def take_verdict(step: Step, event: events.VerdictGiven) -> None:
-    card = find(step, event.card)
-    if card.stage is not Stage.AWAITING_VERDICT:
-        raise Refusal(f"“{card.title}” cannot take a verdict: it is {briefs.standing(card)}.")
-    if event.verdict is Verdict.ACCEPT and card.round.failing:
-        names = ", ".join(result.check.name for result in card.round.failing)
-        raise Refusal(
-            f"“{card.title}” cannot be accepted while a check fails ({names}). "
-            "Send it back for rework, or hold it and tell the person."
-        )
-    step.record(event, card.session_id)
-    card = step.cards.put(card.with_round(verdict=event.verdict, reason=event.reason))
-    review = step.runs.get(card.round.review_run_id)
-    if review and review.status is RunStatus.QUEUED:
-        runs.cancel(step, review)
-    match event.verdict:
-        case Verdict.HOLD:
-            reply = "is on hold. It stays in Review until you accept it or send it back."
-        case Verdict.REWORK:
-            move(step, card, Stage.SENT_BACK)
-            reply = f"goes back to {card.seat}. End your turn; the new evidence will come to you."
-        case Verdict.ACCEPT if _needs_recheck(step, card):
-            move(step, card, Stage.AWAITING_RECHECK)
-            reply = (
-                "is not Done yet: its folder or its checks may have changed since they ran, so they run "
-                "again. If they pass, it moves to Done and the person is told. If not, it comes back to you."
-            )
-        case Verdict.ACCEPT:
-            _finish(step, card)
-            reply = "is Done." if card.round.results else "is Done, unchecked. Tell the person both."
-    step.reply = Reply(f"“{card.title}” {reply}")
-
-
-def _needs_recheck(state: State, card: Card) -> bool:
-    checks = state.fleet.checks_of(card.project)
-    ran = tuple(result.check for result in card.round.results or ())
-    return bool(checks) and (card.round.stale or ran != checks)
-
-
-def _finish(step: Step, card: Card) -> None:
-    move(step, card, Stage.DONE)
+def finish(step: Step, card: Card) -> Card:
+    card = move(step, replace(card, finished_at=step.now), Stage.DONE)
+    note(step, card, Change.DONE)
     step.start_timer(TimerKind.ARCHIVE, card.id, step.fleet.times.archive)
+    for other in step.cards.open():
+        if card.id in other.waits_for:
+            move(step, without_dependency(other, card), other.stage)
+    return card
+
+
+def without_dependency(card: Card, dependency: Card) -> Card:
+    return replace(card, waits_for=tuple(id for id in card.waits_for if id != dependency.id))

@@ -1,13 +1,17 @@
 """Things that happened. An event's class name is its name in the log.
 
-Inputs come from outside and drive the reducer. Outcomes are what the reducer made of them.
+Inputs come from outside and drive the reducer. Outcomes are what the reducer made of them. Those of a
+card's work are in card_events.
 """
 
 from dataclasses import dataclass
 from enum import StrEnum
 
+from openarms.core import card_events
+from openarms.core.card import Post
 from openarms.core.fleet import Place
-from openarms.core.model import CheckResult, Lane, Post, Report, RunStatus, TimerKind, Verdict
+from openarms.core.model import Actor, Lane, RunStatus, Stall, Summary, TimerKind
+from openarms.core.notices import Command, Verb
 
 # Inputs from people and from Telegram
 
@@ -21,6 +25,28 @@ class UserMessageReceived:
     topic: str = ""
     # The message also held a file, a picture or a sound, which no agent gets.
     has_attachment: bool = False
+    # The id of the message that it answers.
+    reply_to: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class CommandReceived:
+    command: Command
+    argument: str
+    place: Place
+    sent_at: float
+    reply_to: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class SeatRequested:
+    verb: Verb
+    seat: str
+    by: Actor
+    reason: str = ""
+    # Where a button was pressed, and the turn that it was offered for.
+    place: Place | None = None
+    run_id: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +77,7 @@ class UpdateIgnored:
 class MessageSent:
     place: Place
     message: int
+    card: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,6 +108,11 @@ class CardPosted:
     post: Post
 
 
+@dataclass(frozen=True, slots=True)
+class SummaryPosted:
+    summary: Summary
+
+
 # Inputs from seats
 
 
@@ -97,6 +129,8 @@ class HookReported:
     launch: str
     kind: HookKind
     text: str = ""
+    # When a usage limit ends, if the text says.
+    resets_at: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,29 +165,38 @@ class TurnWithdrawn:
     run_id: str
 
 
-# Inputs from tools and checks
+@dataclass(frozen=True, slots=True)
+class TurnWatched:
+    """What the pane of a confirmed turn shows has changed. With no stall, the agent is moving again."""
+
+    launch: str
+    run_id: str
+    stall: Stall | None
+
+
+# Inputs from tools and schedules
 
 
 @dataclass(frozen=True, slots=True)
-class WorkDelegated:
+class ScheduleAdded:
     caller: str
     title: str
-    instructions: str
-    seat: str | None = None
-    project: str | None = None
+    prompt: str
+    due: float
+    every: float | None = None
+    cron: str = ""
 
 
 @dataclass(frozen=True, slots=True)
-class WorkReported:
-    caller: str
-    report: Report
+class ScheduleRequested:
+    verb: Verb
+    schedule: str
 
 
 @dataclass(frozen=True, slots=True)
-class VerdictGiven:
-    card: str
-    verdict: Verdict
-    reason: str
+class SchedulePlanned:
+    schedule: str
+    due: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,13 +205,6 @@ class ToolCallRejected:
     tool_name: str
     reason_code: str
     error: str
-
-
-@dataclass(frozen=True, slots=True)
-class ChecksFinished:
-    card: str
-    attempt: str
-    results: tuple[CheckResult, ...]
 
 
 # Inputs from the runtime
@@ -259,10 +295,12 @@ class RequestRefused:
 
 
 # Inputs that are only there to be on record.
-Note = UpdateIgnored | MessageSent | MessageRefused | ToolCallRejected | EventSetAside
+Note = UpdateIgnored | MessageRefused | ToolCallRejected | EventSetAside
 
 Input = (
     UserMessageReceived
+    | CommandReceived
+    | SeatRequested
     | OldMessageDecided
     | RunCancelRequested
     | TopicNamed
@@ -270,16 +308,19 @@ Input = (
     | LaneLost
     | LanesRefused
     | CardPosted
+    | SummaryPosted
+    | MessageSent
     | HookReported
     | SeatLaunched
     | SeatLost
     | TurnTyped
     | TurnMetDialog
     | TurnWithdrawn
-    | WorkDelegated
-    | WorkReported
-    | VerdictGiven
-    | ChecksFinished
+    | TurnWatched
+    | ScheduleAdded
+    | ScheduleRequested
+    | SchedulePlanned
+    | card_events.Input
     | DaemonStarted
     | TimerFired
     | Note
@@ -297,6 +338,7 @@ Outcome = (
     | RunFailed
     | RunCancelled
     | CardMoved
+    | card_events.CardChanged
     | RequestRefused
 )
 

@@ -1,14 +1,13 @@
-"""The records that make up the state.
+"""The records that make up the state, apart from cards.
 
 They are stored as they stand, so a field added later needs a default. A record that is no longer
 `live` stays in the store and leaves memory.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Self
 
-from openarms.core.fleet import Check, Place
+from openarms.core.fleet import Place
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,6 +17,40 @@ class Record:
     @property
     def live(self) -> bool:
         return True
+
+    @property
+    def open(self) -> bool:
+        """Whether the machines still have to look at it. A live record may be merely on show."""
+        return self.live
+
+
+class Actor(StrEnum):
+    OWNER = "owner"
+    PM = "pm"
+    WORKER = "worker"
+    OPENARMS = "openarms"
+
+
+class Cause(StrEnum):
+    """Why something is paused."""
+
+    ASKED = "asked"
+    QUARANTINE = "quarantine"
+    ROUND_LIMIT = "round_limit"
+    SAME_DIFF = "same_diff"
+    QUESTION = "question"
+    NEEDS_FEEDBACK = "needs_feedback"
+    DEPENDENCY_GONE = "dependency_gone"
+    TROUBLE = "trouble"
+
+
+@dataclass(frozen=True, slots=True)
+class Pause:
+    cause: Cause
+    by: Actor
+    reason: str = ""
+    # The seat along with which a card was quarantined.
+    seat: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +64,8 @@ class Session(Record):
     title: str = ""
     place: Place | None = None
     closed: bool = False
+    # The seat that answers here in the PM's place.
+    seat: str | None = None
 
     @property
     def live(self) -> bool:
@@ -38,9 +73,12 @@ class Session(Record):
 
 
 class RunKind(StrEnum):
-    ASK = "ask"  # a person's message, for the PM
+    ASK = "ask"  # a person's message, for the seat that serves the topic
     WORK = "work"  # a round of a card, for a worker
     REVIEW = "review"  # a round's evidence, for the PM
+    QUESTION = "question"  # a worker's question, for the PM, whose answer goes to that worker
+    PROPOSAL = "proposal"  # what a worker may not do itself, for the PM
+    SCHEDULED = "scheduled"  # a schedule's text, for the PM
 
 
 class RunStatus(StrEnum):
@@ -59,7 +97,7 @@ class Run(Record):
     kind: RunKind
     sender: str
     text: str
-    # The session in which a person hears of this run. Only a worker's run has another one of its own.
+    # The session in which a person hears of this run. It is not its own if the answer is for no person.
     asked_in: str
     card: str | None = None
     status: RunStatus = RunStatus.QUEUED
@@ -67,6 +105,8 @@ class Run(Record):
     dropped: int = 0
     # The reasons for its wait that the person has been given.
     told: tuple[str, ...] = ()
+    # Set on a run that was already waiting when its seat was told to start a new conversation.
+    conversation: str = ""
 
     @property
     def live(self) -> bool:
@@ -83,15 +123,23 @@ class Phase(StrEnum):
     TAKEN = "taken"
 
 
+class Stall(StrEnum):
+    SILENT = "silent"
+    DIALOG = "dialog"
+
+
 @dataclass(frozen=True, slots=True)
 class Turn:
     """A run in a pane. It outlives a cancelled run, because the agent is still at it."""
 
     run_id: str
     turn_id: str
+    card: str | None = None
+    since: float = 0
     phase: Phase = Phase.TYPING
     behind_dialog: bool = False
     enters: int = 0
+    stall: Stall | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,6 +155,17 @@ class Seat(Record):
     at_desk: bool = False
     failures: int = 0
     trouble: str = ""
+    # It failed so often that it is not started again until somebody asks.
+    given_up: bool = False
+    # The conversation that the agent should be in, and the one that it was launched into.
+    conversation: str = ""
+    loaded: str = ""
+    # Nothing has been said in that conversation, and no card has it.
+    blank: bool = True
+    limited_until: float | None = None
+    quarantine: Pause | None = None
+    # The sessions that wait to hear that it is idle.
+    stopping_for: tuple[str, ...] = ()
 
     @property
     def ready(self) -> bool:
@@ -125,143 +184,51 @@ class Lane(StrEnum):
     ARCHIVE = "archive"
 
 
-class Stage(StrEnum):
-    QUEUED = "queued"
-    SENT_BACK = "sent_back"
-    WORKING = "working"
-    CHECKING = "checking"
-    AWAITING_VERDICT = "awaiting_verdict"
-    AWAITING_RECHECK = "awaiting_recheck"
-    DONE = "done"
-    ARCHIVED = "archived"
-
-
-LANE_OF = {
-    Stage.QUEUED: Lane.INTAKE,
-    Stage.SENT_BACK: Lane.DOING,
-    Stage.WORKING: Lane.DOING,
-    Stage.CHECKING: Lane.REVIEW,
-    Stage.AWAITING_VERDICT: Lane.REVIEW,
-    Stage.AWAITING_RECHECK: Lane.REVIEW,
-    Stage.DONE: Lane.DONE,
-    Stage.ARCHIVED: Lane.ARCHIVE,
-}
-
-
-class Verdict(StrEnum):
-    ACCEPT = "accept"
-    REWORK = "rework"
-    HOLD = "hold"
-
-
-@dataclass(frozen=True, slots=True)
-class Report:
-    """A worker's own words. Nothing follows from them."""
-
-    summary: str
-    reviewed: str = ""
-    verified: str = ""
-    blocked: str = ""
-    next: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class CheckResult:
-    check: Check
-    # None when the check ran out of time.
-    exit_code: int | None
-    output: str
-
-    @property
-    def passed(self) -> bool:
-        return self.exit_code == 0
-
-
-@dataclass(frozen=True, slots=True)
-class Round:
-    run_id: str
-    report: Report | None = None
-    # Why the worker's turn did not end in an answer.
-    mishap: str = ""
-    # None until the checks have run; empty when there are none to run.
-    results: tuple[CheckResult, ...] | None = None
-    # An agent may have changed the folder since the checks began.
-    stale: bool = False
-    review_run_id: str | None = None
-    verdict: Verdict | None = None
-    reason: str = ""
-
-    @property
-    def failing(self) -> list[CheckResult]:
-        return [result for result in self.results or () if not result.passed]
-
-
-@dataclass(frozen=True, slots=True)
-class Post:
-    """The message that shows a card."""
-
-    lane: Lane
-    place: Place
-    message: int
-    text: str
-
-
-@dataclass(frozen=True, slots=True)
-class Card(Record):
-    title: str
-    instructions: str
-    asked_in: str
-    folder: str
-    project: str | None
-    # The worker that the PM named, and from the first round on the one that has the card.
-    seat: str | None
-    stage: Stage = Stage.QUEUED
-    rounds: tuple[Round, ...] = ()
-    # Names the run of the checks whose result is awaited.
-    check_attempt: str = ""
-    # The person knows that it waits for a worker that is not running.
-    told_of_wait: bool = False
-    post: Post | None = None
-
-    @property
-    def live(self) -> bool:
-        return self.post is None or self.post.lane is not Lane.ARCHIVE
-
-    @property
-    def lane(self) -> Lane:
-        return LANE_OF[self.stage]
-
-    @property
-    def open(self) -> bool:
-        return self.stage not in (Stage.DONE, Stage.ARCHIVED)
-
-    @property
-    def held(self) -> bool:
-        return bool(self.rounds) and self.round.verdict is Verdict.HOLD
-
-    @property
-    def check_status(self) -> str:
-        if not self.rounds or self.round.results is None:
-            return "pending"
-        return "failed" if self.round.failing else "passed" if self.round.results else "unchecked"
-
-    @property
-    def round(self) -> Round:
-        return self.rounds[-1]
-
-    @property
-    def session_id(self) -> str:
-        return f"card:{self.id}"
-
-    def with_round(self, **changes: Any) -> Self:
-        return replace(self, rounds=(*self.rounds[:-1], replace(self.round, **changes)))
-
-
 @dataclass(frozen=True, slots=True)
 class LaneTopic(Record):
     """The topic of the lane named by `id`."""
 
     place: Place
+
+
+@dataclass(frozen=True, slots=True)
+class Summary(Record):
+    """The message that is pinned in General."""
+
+    place: Place
+    message: int
+    text: str
+    pinned: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Told(Record):
+    """Something that the owner is told once, and again only if `about` changes."""
+
+    about: str
+
+
+@dataclass(frozen=True, slots=True)
+class Schedule(Record):
+    """With neither `every` nor `cron`, it fires once."""
+
+    title: str
+    prompt: str
+    asked_in: str
+    # The next firing. None while it is being worked out.
+    due: float | None
+    every: float | None = None
+    cron: str = ""
+    # The instant from which `every` counts.
+    anchor: float = 0
+    timezone: str = ""
+    paused: bool = False
+    ended: bool = False
+    run_id: str | None = None
+
+    @property
+    def live(self) -> bool:
+        return not self.ended
 
 
 class TimerKind(StrEnum):
@@ -273,6 +240,8 @@ class TimerKind(StrEnum):
     CARD_WAIT_NOTICE = "card_wait_notice"
     REPORTED = "reported"
     ARCHIVE = "archive"
+    LIMIT = "limit"
+    SCHEDULE = "schedule"
 
 
 @dataclass(frozen=True, slots=True)

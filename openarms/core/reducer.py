@@ -3,11 +3,32 @@
 `reduce` never changes the state it is given, and the same arguments give the same step.
 """
 
-from typing import assert_never
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, assert_never
 
-from openarms.core import assignment, board, cards, events, runs, seats
-from openarms.core.actions import Notice
-from openarms.core.model import Stage, TimerKind
+from openarms.core import (
+    assignment,
+    board,
+    card_events,
+    cards,
+    commands,
+    contracts,
+    controls,
+    events,
+    evidence,
+    launches,
+    merging,
+    rounds,
+    runs,
+    schedules,
+    seats,
+    supervision,
+    verdicts,
+)
+from openarms.core.card import Stage
+from openarms.core.model import Actor, RunKind, TimerKind
+from openarms.core.notices import Notice
 from openarms.core.state import State
 from openarms.core.step import Refusal, Reply, Step, timer_id
 
@@ -15,7 +36,8 @@ from openarms.core.step import Refusal, Reply, Step, timer_id
 def reduce(state: State, event: events.Input, now: float, nonce: str) -> Step:
     step = Step(state, now, nonce)
     try:
-        _apply(step, event)
+        if handler := HANDLERS.get(type(event)):
+            handler(step, event)
     except Refusal as refusal:
         step = Step(state, now, nonce)
         step.record(events.RequestRefused(repr(event), str(refusal)))
@@ -28,50 +50,30 @@ def reduce(state: State, event: events.Input, now: float, nonce: str) -> Step:
     return step
 
 
-def _apply(step: Step, event: events.Input) -> None:
-    match event:
-        case events.UserMessageReceived():
-            runs.receive(step, event)
-        case events.HookReported():
-            seats.hook_reported(step, event)
-        case events.TurnTyped() | events.TurnMetDialog() | events.TurnWithdrawn():
-            seats.typing_progressed(step, event)
-        case events.OldMessageDecided():
-            runs.decide_old_message(step, event)
-        case events.RunCancelRequested():
-            if run := step.runs.get(event.run_id):
-                runs.cancel(step, run)
-        case events.TopicNamed():
-            runs.name_topic(step, event)
-        case events.SeatLaunched():
-            seats.launched(step, event)
-        case events.SeatLost():
-            seats.lost(step, event)
-        case events.WorkDelegated():
-            assignment.delegate(step, event)
-        case events.WorkReported():
-            cards.take_report(step, event)
-        case events.ChecksFinished():
-            cards.take_results(step, event)
-        case events.VerdictGiven():
-            cards.take_verdict(step, event)
-        case events.LaneOpened():
-            board.lane_opened(step, event)
-        case events.LaneLost():
-            step.lanes.remove(event.lane)
-        case events.LanesRefused():
-            step.record(event)
-            step.tell(step.session_at(step.fleet.general).id, Notice.NO_LANES)
-        case events.CardPosted():
-            board.card_posted(step, event)
-        case events.DaemonStarted():
-            step.record(event)
-            seats.match_fleet(step)
-            assignment.match_fleet(step)
-        case events.TimerFired():
-            _fire(step, event)
-        case _:
-            _: events.Note = event
+def _receive(step: Step, message: events.UserMessageReceived) -> None:
+    card = cards.shown_in(step, message.reply_to)
+    if card and card.open and message.text:
+        controls.take_feedback(step, card, message)
+    else:
+        runs.receive(step, message, card.title if card else "")
+
+
+def _cancel(step: Step, event: events.RunCancelRequested) -> None:
+    if run := step.runs.get(event.run_id):
+        runs.cancel(step, run)
+
+
+def _refuse_lanes(step: Step, event: events.LanesRefused) -> None:
+    step.record(event)
+    step.tell(step.session_at(step.fleet.general).id, Notice.NO_LANES)
+
+
+def _start(step: Step, event: events.DaemonStarted) -> None:
+    step.record(event)
+    seats.match_fleet(step)
+    assignment.match_fleet(step)
+    schedules.match_fleet(step)
+    contracts.warn_of_checks(step)
 
 
 def _fire(step: Step, fired: events.TimerFired) -> None:
@@ -86,36 +88,89 @@ def _fire(step: Step, fired: events.TimerFired) -> None:
             step.record_for(run, fired)
             runs.fail(step, run, Notice.TIMED_OUT)
         case TimerKind.WAIT_NOTICE:
-            seats.explain_wait(step, step.runs[timer.subject])
+            supervision.explain_wait(step, step.runs[timer.subject])
         case TimerKind.CONFIRM:
             seats.confirmation_overdue(step, step.seats[timer.subject])
         case TimerKind.ABANDONED_TURN:
             seats.abandoned_turn_overdue(step, step.seats[timer.subject])
         case TimerKind.RESTART:
-            seats.launch(step, step.seats[timer.subject])
+            launches.launch(step, step.seats[timer.subject])
+        case TimerKind.LIMIT:
+            step.seats.put(replace(step.seats[timer.subject], limited_until=None))
         case TimerKind.CARD_WAIT_NOTICE:
             assignment.explain_wait(step, step.cards[timer.subject])
         case TimerKind.REPORTED:
-            cards.start_checks(step, step.cards[timer.subject])
+            rounds.end_work(step, step.cards[timer.subject])
         case TimerKind.ARCHIVE:
-            cards.move(step, step.cards[timer.subject], Stage.ARCHIVED)
+            controls.archive(step, step.cards[timer.subject], Actor.OPENARMS)
+        case TimerKind.SCHEDULE:
+            schedules.fire(step, step.schedules[timer.subject])
         case _:
             assert_never(timer.kind)
+
+
+# Every input but `events.Note`, which is only there to be on record.
+HANDLERS: dict[type, Callable[[Step, Any], object]] = {
+    events.UserMessageReceived: _receive,
+    events.CommandReceived: commands.receive,
+    events.OldMessageDecided: runs.decide_old_message,
+    events.RunCancelRequested: _cancel,
+    events.SeatRequested: supervision.take_request,
+    events.TopicNamed: runs.name_topic,
+    events.MessageSent: board.message_sent,
+    events.LaneOpened: board.lane_opened,
+    events.LaneLost: lambda step, event: step.lanes.remove(event.lane),
+    events.LanesRefused: _refuse_lanes,
+    events.CardPosted: board.card_posted,
+    events.SummaryPosted: lambda step, event: step.summaries.put(event.summary),
+    events.HookReported: seats.hook_reported,
+    events.SeatLaunched: launches.launched,
+    events.SeatLost: seats.lost,
+    events.TurnTyped: seats.typing_progressed,
+    events.TurnMetDialog: seats.typing_progressed,
+    events.TurnWithdrawn: seats.typing_progressed,
+    events.TurnWatched: supervision.turn_watched,
+    events.ScheduleAdded: schedules.add,
+    events.ScheduleRequested: schedules.take_request,
+    events.SchedulePlanned: schedules.planned,
+    events.DaemonStarted: _start,
+    events.TimerFired: _fire,
+    card_events.WorkDelegated: contracts.delegate,
+    card_events.WorkPrepared: rounds.begin,
+    card_events.QuestionAsked: rounds.take_question,
+    card_events.ActionProposed: rounds.take_proposal,
+    card_events.WorkReported: rounds.take_report,
+    card_events.EvidenceGathered: evidence.take,
+    card_events.WorkSaved: evidence.take_saved,
+    card_events.VerdictGiven: verdicts.take_verdict,
+    card_events.CardRequested: controls.take_request,
+    card_events.MergeBuilt: merging.built,
+    card_events.MergeLanded: merging.landed,
+    card_events.MergeOvertaken: merging.overtaken,
+    card_events.WorkFailed: merging.failed,
+    card_events.AfterMergeRan: merging.after_merge_ran,
+}
 
 
 def _settle(step: Step) -> None:
     """Follow a change through to the other machines, which keeps them from importing each other."""
     for ending in step.endings:
         seats.abandon(step, ending.run)
-        cards.run_ended(step, ending)
-    pm = step.fleet.pm.name
-    if (
-        step.cards.written
-        or any(ending.run.card for ending in step.endings)
-        or any(name != pm for name in step.seats.written)
-    ):
-        assignment.assign(step)
-    if step.runs.written or step.seats.written:
+        if (card := step.cards.get(ending.run.card)) and card.open:
+            rounds.run_ended(step, card, ending)
+            limited = ending.cause is Notice.USAGE_LIMIT and ending.run.kind is RunKind.WORK
+            if limited and card.stage is Stage.WORKING and step.cards[card.id].stage is Stage.RESUMING:
+                supervision.park(step, step.cards[card.id])
+    for id in step.left:
+        if card := step.cards.get(id):
+            evidence.worker_left(step, card)
+    supervision.confirm_stops(step)
+    # The PM's ordinary turns change nothing for any card, and must not pay for looking at them all.
+    pm = step.seats[step.fleet.pm.name] if step.seats.written else None
+    seats_matter = pm and (pm.limited_until or pm.given_up or step.seats.written.keys() != {pm.id})
+    if step.cards.written or seats_matter or any(ending.run.card for ending in step.endings):
+        assignment.advance(step)
+    if step.runs.written or step.seats.written or step.cards.written:
         seats.dispatch(step)
     if any(not (seat and seat.ready) for seat in step.seats.written.values()):
         assignment.watch_waiting_cards(step)

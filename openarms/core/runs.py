@@ -6,8 +6,9 @@ A run that a person is waiting for never ends in silence: they get the answer or
 from dataclasses import replace
 
 from openarms.core import events
-from openarms.core.actions import Notice, SendAnswer
+from openarms.core.actions import SendAnswer
 from openarms.core.model import Run, RunKind, RunStatus, TimerKind
+from openarms.core.notices import Button, Notice, Verb
 from openarms.core.step import Ending, Refusal, Step
 
 _MISHAPS = {
@@ -24,7 +25,8 @@ def new_id(step: Step) -> str:
     return f"run_{step.mint()}"
 
 
-def receive(step: Step, message: events.UserMessageReceived) -> None:
+def receive(step: Step, message: events.UserMessageReceived, about: str = "") -> None:
+    """`about` is the title of the finished card to which the message is a reply."""
     session = step.session_at(message.place)
     if message.topic and not session.title:
         step.sessions.put(replace(session, title=message.topic))
@@ -36,13 +38,17 @@ def receive(step: Step, message: events.UserMessageReceived) -> None:
     text = message.text
     if message.has_attachment:
         text += "\n\n(This came with an attachment that OpenArms could not pass on.)"
-    run = Run(new_id(step), session.id, step.fleet.pm.name, RunKind.ASK, message.sender, text, session.id)
+    if about:
+        text += f"\n\n(This is a reply to the finished card “{about}”.)"
+    seat = step.seat_serving(session)
+    run = Run(new_id(step), session.id, seat, RunKind.ASK, message.sender, text, session.id)
     step.record_for(run, message)
     age = step.now - message.sent_at
     if age > step.fleet.times.old_message:
         step.runs.put(replace(run, status=RunStatus.WAITING_HUMAN))
         hours = str(round(age / 3600))
-        step.tell(session.id, Notice.OLD_MESSAGE, run_id=run.id, hours=hours, text=message.text)
+        buttons = (Button(verb, subject=run.id) for verb in (Verb.DELIVER, Verb.DROP))
+        step.tell(session.id, Notice.OLD_MESSAGE, *buttons, hours=hours, text=message.text)
     else:
         enqueue(step, run)
 
@@ -61,6 +67,15 @@ def decide_old_message(step: Step, decision: events.OldMessageDecided) -> None:
 def name_topic(step: Step, named: events.TopicNamed) -> None:
     session = step.sessions.put(replace(step.session_at(named.place), title=named.title))
     step.record(named, session.id)
+
+
+def for_pm(
+    step: Step, kind: RunKind, text: str, session_id: str, asked_in: str, card: str | None = None
+) -> Run:
+    """Queue a turn that OpenArms itself has for the PM."""
+    return enqueue(
+        step, Run(new_id(step), session_id, step.fleet.pm.name, kind, "OpenArms", text, asked_in, card)
+    )
 
 
 def enqueue(step: Step, run: Run) -> Run:
@@ -104,7 +119,7 @@ def fail(step: Step, run: Run, cause: Notice, detail: str = "") -> None:
         step.record_for(run, events.LLMCallFailed(mishap))
     step.record_for(run, events.RunFailed(mishap))
     step.tell(run.session_id, cause, seat=run.seat, detail=detail)
-    _end(step, Ending(replace(run, status=RunStatus.FAILED), mishap=mishap))
+    _end(step, Ending(replace(run, status=RunStatus.FAILED), mishap=mishap, cause=cause))
 
 
 def cancel(step: Step, run: Run) -> None:

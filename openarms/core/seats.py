@@ -7,72 +7,56 @@ turn changes nothing, and so is merely logged.
 
 from dataclasses import replace
 
-from openarms.core import events, runs
-from openarms.core.actions import InterruptTurn, LaunchSeat, Notice, PressEnter, TypeTurn
+from openarms.core import events, launches, runs
+from openarms.core.actions import InterruptTurn, PressEnter, TypeTurn
+from openarms.core.card import Stage
+from openarms.core.card_events import CardChanged, Change
 from openarms.core.events import HookKind
-from openarms.core.model import Phase, Run, RunKind, RunStatus, Seat, TimerKind, Turn
+from openarms.core.model import Actor, Phase, Run, RunKind, RunStatus, Seat, TimerKind, Turn
+from openarms.core.notices import Notice
 from openarms.core.step import Step
 
 MAX_EXTRA_ENTERS = 3
 # A text that two agents died on unconfirmed may be what killed them.
 MAX_DROPS = 2
-FAILURES_BEFORE_NOTICE = 3
-STABLE_SECONDS = 60
-MAX_RESTART_SECONDS = 300
+# A limit that is said to end sooner, or to have ended, would otherwise be tried in a tight loop.
+SHORTEST_LIMIT_SECONDS = 60
 
 
 def match_fleet(step: Step) -> None:
     """Bring the stored seats in line with the configuration."""
     for name in step.fleet.seats:
         seat = step.seats.put(step.seats.get(name) or Seat(name))
-        if not seat.launch:
-            launch(step, seat)
+        if not seat.launch and not seat.quarantine:
+            launches.launch(step, replace(seat, failures=0) if seat.given_up else seat)
     for seat in step.seats:
         if seat.id not in step.fleet.seats:
-            _vacate(step, seat, "its seat was removed from the configuration")
+            vacate(step, seat, "its seat was removed from the configuration")
             step.stop_timer(TimerKind.RESTART, seat.id)
+            step.stop_timer(TimerKind.LIMIT, seat.id)
             step.seats.remove(seat.id)
     for run in step.runs:
         if run.status is RunStatus.WAITING_LLM:
             continue
-        if run.kind is not RunKind.WORK:
+        if run.kind is RunKind.ASK:
+            step.runs.put(replace(run, seat=step.seat_serving(step.sessions[run.session_id])))
+        elif run.kind is not RunKind.WORK:
             step.runs.put(replace(run, seat=step.fleet.pm.name))
         elif run.seat not in (worker.name for worker in step.fleet.workers):
             runs.fail(step, run, Notice.SEAT_STOPPED, "it is no longer a worker")
 
 
-def launch(step: Step, seat: Seat) -> None:
-    fingerprint = step.fleet.seats[seat.id].fingerprint
-    seat = step.seats.put(
-        Seat(seat.id, step.mint(), step.now, fingerprint, failures=seat.failures, trouble=seat.trouble)
-    )
-    step.stop_timer(TimerKind.RESTART, seat.id)
-    step.do(LaunchSeat(seat.id, seat.launch))
-
-
-def launched(step: Step, event: events.SeatLaunched) -> None:
-    if seat := step.seat_of(event.launch):
-        step.seats.put(replace(seat, pane=event.pane))
-
-
 def lost(step: Step, event: events.SeatLost) -> None:
-    if not (seat := step.seat_of(event.launch)):
-        return
-    step.record(event)
-    _vacate(step, seat, event.reason)
-    failures = 1 if step.now - seat.launched_at > STABLE_SECONDS else seat.failures + 1
-    step.seats.put(Seat(seat.id, failures=failures, trouble=event.reason))
-    delay = step.fleet.times.restart * 2 ** min(failures - 1, 16)
-    step.start_timer(TimerKind.RESTART, seat.id, min(delay, MAX_RESTART_SECONDS))
-    if failures == FAILURES_BEFORE_NOTICE:
-        general = step.session_at(step.fleet.general)
-        step.tell(general.id, Notice.SEAT_KEEPS_STOPPING, seat=seat.id, detail=event.reason)
+    if seat := step.seat_of(event.launch):
+        step.record(event)
+        vacate(step, seat, event.reason)
+        launches.restart_later(step, seat, event.reason)
 
 
-def _vacate(step: Step, seat: Seat, reason: str) -> None:
+def vacate(step: Step, seat: Seat, reason: str) -> None:
     if not (turn := seat.turn):
         return
-    _release(step, seat)
+    release(step, seat)
     if not (run := step.runs.get(turn.run_id)):
         return
     run = replace(run, dropped=run.dropped + (turn.phase is Phase.TYPED))
@@ -82,22 +66,50 @@ def _vacate(step: Step, seat: Seat, reason: str) -> None:
         runs.requeue(step, run)
 
 
-def _release(step: Step, seat: Seat) -> None:
+def release(step: Step, seat: Seat) -> None:
     step.stop_timer(TimerKind.CONFIRM, seat.id)
     step.stop_timer(TimerKind.ABANDONED_TURN, seat.id)
     step.seats.put(replace(seat, turn=None))
+    if seat.turn and seat.turn.card:
+        step.left.append(seat.turn.card)
+
+
+def converse(step: Step, name: str, conversation: str) -> str:
+    """Have a worker take up a card's conversation or, with none, begin one. Returns its id."""
+    seat = step.seats[name]
+    if not conversation:
+        conversation = seat.conversation if seat.blank else step.mint()
+    step.seats.put(replace(seat, conversation=conversation, blank=False))
+    return conversation
 
 
 def dispatch(step: Step) -> None:
-    """Give each free seat its oldest waiting run, or the launch that its new configuration needs."""
-    for seat in step.seats:
-        if seat.launch and seat.idle and seat.fingerprint != step.fleet.seats[seat.id].fingerprint:
-            launch(step, seat)
+    """Give each free seat its oldest waiting run, or the launch that it needs first."""
+    first: dict[str, Run] = {}
     for run in step.runs:
-        if run.status is RunStatus.QUEUED and (seat := step.seats[run.seat]).ready and seat.idle:
-            step.seats.put(replace(seat, turn=Turn(run.id, run.turn_id)))
-            runs.start(step, run)
-            step.do(TypeTurn(seat.launch, run.id))
+        if run.status is RunStatus.QUEUED and run.seat not in first and _may_start(step, run):
+            first[run.seat] = run
+    for seat in step.seats:
+        if not (seat.launch and seat.idle):
+            continue
+        spec, next_run = step.fleet.seats[seat.id], first.get(seat.id)
+        conversation = (next_run and next_run.conversation) or seat.conversation
+        if seat.fingerprint != spec.fingerprint or (seat.loaded != conversation and not spec.adopted):
+            launches.launch(step, seat, conversation)
+        elif next_run and seat.ready:
+            card = next_run.card if next_run.kind is RunKind.WORK else None
+            step.seats.put(replace(seat, turn=Turn(next_run.id, next_run.turn_id, card, step.now)))
+            runs.start(step, next_run)
+            step.do(TypeTurn(seat.launch, next_run.id))
+
+
+def _may_start(step: Step, run: Run) -> bool:
+    if run.kind is not RunKind.ASK:
+        # A person may know better, having changed the account or the model.
+        return not step.seats[run.seat].limited_until
+    if run.seat == step.fleet.pm.name:
+        return True
+    return not any(card.stage is Stage.PREPARING and card.seat == run.seat for card in step.cards.open())
 
 
 def typing_progressed(
@@ -116,7 +128,7 @@ def typing_progressed(
         case events.TurnMetDialog():
             step.seats.put(replace(seat, turn=replace(turn, behind_dialog=True)))
         case events.TurnWithdrawn():
-            _release(step, seat)
+            release(step, seat)
 
 
 def confirmation_overdue(step: Step, seat: Seat) -> None:
@@ -135,6 +147,7 @@ def confirmation_overdue(step: Step, seat: Seat) -> None:
         step.start_timer(TimerKind.CONFIRM, seat.id, times.unconfirmed)
     else:
         runs.fail(step, run, Notice.NEVER_CONFIRMED)
+        step.seats.put(launches.without_its_conversation(step, step.seats[seat.id]))
 
 
 def hook_reported(step: Step, report: events.HookReported) -> None:
@@ -143,6 +156,7 @@ def hook_reported(step: Step, report: events.HookReported) -> None:
     turn = seat.turn
     taken = turn if turn and turn.phase is Phase.TAKEN else None
     if report.kind is HookKind.PROMPT:
+        seat = replace(seat, blank=seat.blank and seat.loaded != seat.conversation)
         if turn and not taken and turn.turn_id in report.text:
             step.seats.put(replace(seat, turn=replace(turn, phase=Phase.TAKEN), at_desk=False))
             step.stop_timer(TimerKind.CONFIRM, seat.id)
@@ -151,12 +165,28 @@ def hook_reported(step: Step, report: events.HookReported) -> None:
         elif not taken:
             step.seats.put(replace(seat, at_desk=True))
         return
-    seat = step.seats.put(replace(seat, greeted=True, at_desk=False, trouble=""))
+    seat = step.seats.put(replace(_with_limit(step, seat, report), greeted=True, at_desk=False, trouble=""))
     if not taken:
         return
-    _release(step, seat)
+    release(step, seat)
     if run := step.runs.get(taken.run_id):
         _end_run(step, run, report)
+    elif card := step.cards.get(taken.card):
+        step.record(report, card.session_id, taken.run_id)
+        step.record(CardChanged(Change.LATE_RESULT, Actor.WORKER, report.text, seat.id), card.session_id)
+
+
+def _with_limit(step: Step, seat: Seat, report: events.HookReported) -> Seat:
+    if report.kind is HookKind.LIMIT:
+        usual = step.fleet.times.limit
+        seconds = usual if report.resets_at is None else report.resets_at - step.now
+        seconds = max(seconds, min(SHORTEST_LIMIT_SECONDS, usual))
+        step.start_timer(TimerKind.LIMIT, seat.id, seconds)
+        return replace(seat, limited_until=step.now + seconds)
+    if report.kind is HookKind.ANSWER and seat.limited_until:
+        step.stop_timer(TimerKind.LIMIT, seat.id)
+        return replace(seat, limited_until=None)
+    return seat
 
 
 def _end_run(step: Step, run: Run, report: events.HookReported) -> None:
@@ -179,31 +209,25 @@ def abandon(step: Step, run: Run) -> None:
         step.start_timer(TimerKind.ABANDONED_TURN, seat.id, step.fleet.times.wind_down)
 
 
+def hurry(step: Step, seat: Seat) -> None:
+    """Somebody wants this turn over now. An agent that takes no interrupt would only go on working."""
+    if seat.turn and seat.turn.phase is not Phase.TYPING and not step.fleet.seats[seat.id].interruptible:
+        cut_short(step, seat)
+
+
+def cut_short(step: Step, seat: Seat) -> None:
+    """End a turn whose run is over, by starting its agent again in the same conversation."""
+    # An adopted agent is not ours to end, so it counts as busy until it says otherwise.
+    if not step.fleet.seats[seat.id].adopted:
+        release(step, seat)
+        launches.launch(step, seat)
+
+
 def abandoned_turn_overdue(step: Step, seat: Seat) -> None:
-    _release(step, seat)
-    launch(step, seat)
-
-
-def explain_wait(step: Step, run: Run) -> None:
-    """Say why a run has not reached its agent, once for each reason. Only a topic's first run speaks."""
-    step.start_timer(TimerKind.WAIT_NOTICE, run.id, step.fleet.times.wait_notice)
-    seat = step.seats[run.seat]
-    turn = seat.turn
-    in_line = (other for other in step.runs if other.status is not RunStatus.WAITING_HUMAN)
-    if run != next(other for other in in_line if (other.seat, other.asked_in) == (seat.id, run.asked_in)):
-        return
-    if not seat.ready:
-        notice = Notice.WAITS_FOR_RESTART if seat.trouble else Notice.WAITS_FOR_START
-    elif turn and turn.behind_dialog and turn.phase is Phase.TYPING:
-        notice = Notice.WAITS_FOR_DIALOG
-    elif turn is None or seat.at_desk:
-        notice = Notice.WAITS_FOR_DESK
-    elif turn.run_id != run.id:
-        notice = Notice.WAITS_FOR_TOPIC
-    elif turn.phase is Phase.TYPING:
-        notice = Notice.WAITS_FOR_PROMPT
+    if not step.fleet.seats[seat.id].adopted:
+        cut_short(step, seat)
+    elif seat.turn and seat.turn.phase is not Phase.TAKEN:
+        release(step, seat)
     else:
-        notice = Notice.WAITS_FOR_CONFIRMATION
-    if notice not in run.told:
-        step.runs.put(replace(run, told=(*run.told, notice.value)))
-        step.tell(run.asked_in, notice, seat=seat.id, detail=seat.trouble)
+        for session in seat.stopping_for:
+            step.tell(session, Notice.CANNOT_STOP, seat=seat.id)

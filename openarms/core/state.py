@@ -7,23 +7,49 @@ one away undoes it, and its writes are exactly what has to be stored.
 from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
+from openarms.core.card import Card
 from openarms.core.fleet import Fleet
-from openarms.core.model import Card, Counter, LaneTopic, Phase, Record, Run, Seat, Session, Timer
+from openarms.core.model import (
+    Counter,
+    LaneTopic,
+    Phase,
+    Record,
+    Run,
+    Schedule,
+    Seat,
+    Session,
+    Summary,
+    Timer,
+    Told,
+)
 
 R = TypeVar("R", bound=Record)
 
-RECORD_TYPES: tuple[type[Record], ...] = (Session, Run, Seat, Card, LaneTopic, Timer, Counter)
+RECORD_TYPES: tuple[type[Record], ...] = (
+    Session,
+    Run,
+    Seat,
+    Card,
+    LaneTopic,
+    Summary,
+    Told,
+    Schedule,
+    Timer,
+    Counter,
+)
 
 
 class Table(Generic[R]):
     """Live records of one type, oldest first."""
 
-    __slots__ = ("_base", "written")
+    __slots__ = ("_base", "_open", "written")
 
     def __init__(self, base: "Table[R] | None" = None) -> None:
         self._base = base
         # None marks a removal.
         self.written: dict[str, R | None] = {}
+        # Kept by the table at the bottom, so that finished records cost the machines nothing.
+        self._open: dict[str, R | None] = {}
 
     def get(self, id: str | None) -> R | None:
         if id in self.written:
@@ -40,8 +66,13 @@ class Table(Generic[R]):
         # A copy, so that the caller may write while it iterates.
         return iter([record for record in self._merged().values() if record and record.live])
 
-    def _merged(self) -> dict[str, R | None]:
-        return self._base._merged() | self.written if self._base else self.written
+    def open(self) -> list[R]:
+        return [record for record in self._merged(only_open=True).values() if record and record.open]
+
+    def _merged(self, *, only_open: bool = False) -> dict[str, R | None]:
+        if self._base:
+            return self._base._merged(only_open=only_open) | self.written
+        return self._open if only_open else self.written
 
     def put(self, record: R) -> R:
         self._write(record.id, record)
@@ -60,6 +91,10 @@ class Table(Generic[R]):
             self.written[id] = record
         else:
             self.written.pop(id, None)
+        if not self._base and record and record.open:
+            self._open[id] = record
+        else:
+            self._open.pop(id, None)
 
 
 class State:
@@ -73,6 +108,9 @@ class State:
         self.seats: Table[Seat] = self.tables[Seat]
         self.cards: Table[Card] = self.tables[Card]
         self.lanes: Table[LaneTopic] = self.tables[LaneTopic]
+        self.summaries: Table[Summary] = self.tables[Summary]
+        self.told: Table[Told] = self.tables[Told]
+        self.schedules: Table[Schedule] = self.tables[Schedule]
         self.timers: Table[Timer] = self.tables[Timer]
         self.counters: Table[Counter] = self.tables[Counter]
 
@@ -87,6 +125,13 @@ class State:
         """The run that this agent is on. One that it has not confirmed is not yet its own."""
         turn = self.seats[seat].turn
         return self.runs.get(turn.run_id) if turn and turn.phase is Phase.TAKEN else None
+
+    def run_in(self, seat: Seat) -> Run | None:
+        """The run that holds this seat, confirmed or not."""
+        return self.runs.get(seat.turn.run_id) if seat.turn else None
+
+    def seat_serving(self, session: Session) -> str:
+        return session.seat if session.seat and session.seat in self.fleet.seats else self.fleet.pm.name
 
     def seat_of(self, launch: str) -> Seat | None:
         """The seat that this launch still fills."""

@@ -5,10 +5,11 @@ The caller must store the first three in one transaction, and only then act or r
 
 from dataclasses import dataclass, replace
 
-from openarms.core.actions import Action, Notice, SendNotice
+from openarms.core.actions import Action, SendNotice
 from openarms.core.events import Event, SessionCreated
 from openarms.core.fleet import Place
-from openarms.core.model import Run, Session, Timer, TimerKind
+from openarms.core.model import Counter, Run, Session, Timer, TimerKind
+from openarms.core.notices import Button, Notice
 from openarms.core.state import State
 
 # Holds the events that belong to no conversation and no card.
@@ -41,6 +42,7 @@ class Ending:
     run: Run
     answer: str = ""
     mishap: str = ""
+    cause: Notice | None = None
 
 
 class Step(State):
@@ -53,12 +55,18 @@ class Step(State):
         self.actions: dict[str, Action] = {}
         self.reply = Reply()
         self.endings: list[Ending] = []
+        # Cards whose worker has left a turn in this step, whatever had become of its run.
+        self.left: list[str] = []
         self._nonce = nonce
         self._minted = 0
 
     def mint(self) -> str:
         self._minted += 1
         return f"{self._nonce}{self._minted}"
+
+    def next_number(self, name: str) -> str:
+        counter = self.counters.get(name) or Counter(name)
+        return str(self.counters.put(replace(counter, value=counter.value + 1)).value)
 
     def record(self, event: Event, session_id: str = SYSTEM_SESSION, run_id: str = "") -> None:
         if not self.sessions.get(session_id):
@@ -78,13 +86,20 @@ class Step(State):
             self.record(SessionCreated(), place.session_id)
         return self.sessions[place.session_id]
 
+    def topic_of(self, seat: str) -> str:
+        """The session for which this agent is acting. What is done at the desk belongs to General."""
+        run = self.run_taken_by(seat)
+        return run.asked_in if run else self.session_at(self.fleet.general).id
+
     def do(self, action: Action) -> None:
         """Ask for an action, under an idempotency key of its own."""
         self.actions[self.mint()] = action
 
-    def tell(self, session_id: str, notice: Notice, **values: str) -> None:
+    def tell(
+        self, session_id: str, notice: Notice, *buttons: Button, card: str | None = None, **values: str
+    ) -> None:
         if place := self.sessions[session_id].place:
-            self.do(SendNotice(place, notice, values))
+            self.do(SendNotice(place, notice, values, buttons, card))
 
     def start_timer(self, kind: TimerKind, subject: str, seconds: float) -> None:
         self.timers.put(Timer(timer_id(kind, subject), kind, subject, self.now + seconds))

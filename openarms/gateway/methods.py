@@ -2,42 +2,47 @@
 
 from collections.abc import Awaitable, Callable
 from importlib.metadata import version
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, validate_call
 
-from openarms.core.events import RunCancelRequested
+from openarms.core.card_events import CardRequested
+from openarms.core.events import RunCancelRequested, SeatRequested
 from openarms.core.fleet import SeatSpec
 from openarms.core.instructions import INSTRUCTIONS
-from openarms.core.model import Card, Lane, Run
+from openarms.core.model import Actor, Run
+from openarms.core.notices import Verb
 from openarms.core.step import Refusal
 from openarms.errors import plain_errors
-from openarms.runtime.engine import Engine
+from openarms.gateway.listings import Listings, Payload
 from openarms.seats.keys import SeatKeys
 from openarms.seats.spool import Spool
 from openarms.tools import calls, registry
+from openarms.tools.base import Means
 from openarms.wording import Wording
 
 MAX_EVENTS = 500
-ARCHIVED_SHOWN = 50
-
-Payload = dict[str, Any]
 
 
 class Methods:
-    def __init__(self, engine: Engine, keys: SeatKeys, spool: Spool, wording: Wording) -> None:
-        self._engine = engine
+    def __init__(self, means: Means, keys: SeatKeys, spool: Spool, wording: Wording) -> None:
+        self._engine = means.engine
+        self._means = means
         self._keys = keys
         self._spool = spool
-        self._wording = wording
+        listings = Listings(means.engine, wording)
         table: dict[str, Callable[..., Awaitable[Payload]]] = {
-            "board.list": self._board,
+            "board.list": listings.board,
+            "card.request": self._steer_card,
+            "card.show": listings.card,
             "events.list": self._events,
             "run.cancel": self._cancel_run,
             "run.status": self._run_status,
             "seat.describe": self._describe_seat,
-            "seat.list": self._seats,
+            "seat.list": listings.seats,
+            "seat.request": self._steer_seat,
             "spool.wake": self._wake_spool,
+            "status.show": listings.status,
             "tool.call": self._call_tool,
             "work.pending": self._pending,
         }
@@ -50,30 +55,6 @@ class Methods:
             return await self._table[name](**params)
         except ValidationError as error:
             raise Refusal("; ".join(plain_errors(error))) from None
-
-    async def _board(self) -> Payload:
-        live = {card.id: card for card in self._engine.state.cards}
-        retired = {card.id: card for card in await self._engine.store.retired(Card, ARCHIVED_SHOWN)}
-        cards = sorted(
-            (live | retired).values(), key=lambda card: (list(Lane).index(card.lane), int(card.id))
-        )
-        return {
-            "lanes": {lane: self._wording.lane(lane) for lane in Lane},
-            "cards": [
-                {
-                    "number": int(card.id),
-                    "title": card.title,
-                    "lane": card.lane,
-                    "seat": card.seat,
-                    "project": card.project,
-                    "round": len(card.rounds),
-                    "held": card.held,
-                    "checks": card.check_status,
-                    "text": self._wording.card(card),
-                }
-                for card in cards
-            ],
-        }
 
     async def _events(
         self,
@@ -97,22 +78,29 @@ class Methods:
             raise Refusal(f"There is no run {run_id}.")
         return {"run_id": run.id, "session_id": run.session_id, "status": run.status}
 
-    async def _seats(self) -> Payload:
-        state = self._engine.state
-        return {
-            "seats": [
-                {
-                    "name": seat.id,
-                    "role": state.fleet.seats[seat.id].role,
-                    "ready": seat.ready,
-                    "idle": seat.idle,
-                    "pane": seat.pane,
-                    "run_id": seat.turn and seat.turn.run_id,
-                    "trouble": seat.trouble,
-                }
-                for seat in state.seats
-            ]
-        }
+    async def _steer_card(
+        self,
+        *,
+        verb: Literal["hold", "quarantine", "release", "reassign", "archive"],
+        card: str,
+        text: str = "",
+        seat: str = "",
+        key: str = "",
+    ) -> Payload:
+        return await self._for_the_owner(CardRequested(Verb(verb), card, Actor.OWNER, text, seat), key)
+
+    async def _steer_seat(
+        self, *, verb: Literal["quarantine", "release", "restart"], seat: str, text: str = "", key: str = ""
+    ) -> Payload:
+        return await self._for_the_owner(SeatRequested(Verb(verb), seat, Actor.OWNER, text), key)
+
+    async def _for_the_owner(self, event: CardRequested | SeatRequested, key: str) -> Payload:
+        if key:
+            raise Refusal("That command is the owner's, and this is an agent's seat. Use your own tools.")
+        reply = await self._engine.submit(event)
+        if reply.refused:
+            raise Refusal(reply.text)
+        return {"text": reply.text}
 
     async def _pending(self) -> Payload:
         # In this order, a run that has just ended is still seen, as the action that it left.
@@ -125,18 +113,19 @@ class Methods:
         return {}
 
     async def _describe_seat(self, *, key: str) -> Payload:
-        role = self._caller(key).role
+        role = self._caller(key, running=False).role
         tools = [tool.describe() for tool in registry.for_role(role)]
         return {"version": version("openarms"), "instructions": INSTRUCTIONS[role], "tools": tools}
 
     async def _call_tool(self, *, key: str, call_id: str, name: str, arguments: Any) -> Payload:
         # The hook that says which turn this call belongs to may still be in the spool.
         await self._spool.drain()
-        reply = await calls.call(self._engine, self._caller(key), call_id, name, arguments)
+        reply = await calls.call(self._means, self._caller(key), call_id, name, arguments)
         return {"text": reply.text, "refused": reply.refused}
 
-    def _caller(self, key: str) -> SeatSpec:
+    def _caller(self, key: str, *, running: bool = True) -> SeatSpec:
+        """An adopted agent asks for its tools as it starts, which is before its pane can be adopted."""
         state = self._engine.state
-        if seat := state.seat_of(self._keys.launch_of(key) or ""):
+        if (seat := self._keys.seat_of(state, key)) and (seat.launch or not running):
             return state.fleet.seats[seat.id]
         raise Refusal("That is not the key of a running seat.")

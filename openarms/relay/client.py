@@ -54,12 +54,12 @@ def _exchange(path: str, frame: bytes) -> Any:
 
 def describe_seat(patience: float = PATIENCE_SECONDS) -> Any:
     """The calling seat's `instructions` and `tools`."""
-    return call("seat.describe", {"key": os.environ.get(paths.SEAT_KEY, "")}, patience=patience)
+    return call("seat.describe", {"key": paths.seat_key()}, patience=patience)
 
 
 def call_tool(name: str, arguments: Any) -> tuple[str, bool]:
     """A tool's text, and whether it is a refusal. The call's id makes a repeat across a restart safe."""
-    key = os.environ.get(paths.SEAT_KEY, "")
+    key = paths.seat_key()
     params = {"key": key, "call_id": os.urandom(16).hex(), "name": name, "arguments": arguments}
     try:
         result = call("tool.call", params, patience=PATIENCE_SECONDS)

@@ -35,7 +35,7 @@ def report(kind: str, text: bytes = b"") -> None:
             kept.write(text)
         kind, text = "error", os.fsencode(f"the answer is over 1 MiB, so it was left in {kept.name}")
     with open(final + ".part", "wb") as file:
-        file.write(f"{kind} {os.environ[paths.SEAT_KEY]}\n".encode() + text[:MAX_TEXT_BYTES])
+        file.write(f"{kind} {paths.seat_key()}\n".encode() + text[:MAX_TEXT_BYTES])
         file.flush()
         os.fsync(file.fileno())
     os.rename(final + ".part", final)
@@ -62,8 +62,10 @@ def main() -> None:
     if len(arguments) != 1 or arguments[0] not in KINDS:
         print(_USAGE, file=sys.stderr)
         sys.exit(2)
-    if not os.environ.get(paths.SEAT_KEY):
-        sys.exit(f"openarms-hook: {paths.SEAT_KEY} is not set, so this is not a seat that OpenArms launched.")
+    if not paths.seat_key():
+        if arguments[0] == "ready" and os.environ.get("TMUX_PANE"):
+            return  # Its pane may be adopted later, and then counts as ready.
+        sys.exit(f"openarms-hook: {paths.SEAT_KEY} is not set and no pane is adopted, so this is not a seat.")
     silent = arguments[0] == "ready" or sys.stdin.isatty()
     try:
         report(arguments[0], b"" if silent else sys.stdin.buffer.read())

@@ -68,7 +68,8 @@ def _failure(id: object, error: _RpcError) -> dict[str, Any]:
 
 
 def main() -> None:
-    if not os.environ.get(paths.SEAT_KEY):
+    # In tmux, the pane may be adopted after this has started.
+    if not paths.seat_key() and not os.environ.get("TMUX_PANE"):
         sys.exit(
             f"openarms-mcp: {paths.SEAT_KEY} is not set. This MCP server runs inside a seat that "
             f"OpenArms launched, and needs that seat's OPENARMS_HOME and {paths.SEAT_KEY}."

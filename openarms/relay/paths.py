@@ -3,6 +3,7 @@
 import os
 
 SEAT_KEY = "OPENARMS_SEAT_KEY"
+CONVERSATION = "OPENARMS_CONVERSATION"
 
 # The longest Unix socket path is 107 bytes on Linux and 103 on macOS.
 _LONGEST_ADDRESS = 103
@@ -29,3 +30,25 @@ def address(socket: str) -> str:
     if folder not in _opened_folders:
         _opened_folders[folder] = os.open(folder, os.O_RDONLY)
     return f"/proc/self/fd/{_opened_folders[folder]}/{name}"
+
+
+def panes(home: str) -> str:
+    return os.path.join(home, "state", "panes")
+
+
+def conversation(home: str, id: str) -> str:
+    """Where a bridge notes the CLI's own name for this conversation."""
+    return os.path.join(home, "state", "conversations", id)
+
+
+def seat_key() -> str:
+    """A launched seat has its key in the environment. An adopted one finds it under its pane's name."""
+    if key := os.environ.get(SEAT_KEY):
+        return key
+    # TMUX is the server's socket, its process id and a session.
+    server = os.environ.get("TMUX", "").rpartition(",")[0].rpartition(",")[2]
+    try:
+        with open(os.path.join(panes(home()), f"{server}{os.environ.get('TMUX_PANE', '')}")) as file:
+            return file.read()
+    except OSError:
+        return ""

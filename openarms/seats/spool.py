@@ -3,6 +3,7 @@
 import asyncio
 import os
 from pathlib import Path
+from zoneinfo import ZoneInfo
 
 import structlog
 
@@ -10,6 +11,7 @@ from openarms.core.events import HookKind, HookReported
 from openarms.relay.hook import MAX_TEXT_BYTES
 from openarms.runtime.engine import Engine
 from openarms.seats.keys import SeatKeys
+from openarms.timing.resets import reset_time
 
 # For a hook that could write its file but not reach the socket, as in a sandbox.
 SWEEP_SECONDS = 2
@@ -18,7 +20,8 @@ log = structlog.get_logger(__name__)
 
 
 class Spool:
-    def __init__(self, engine: Engine, folder: Path, keys: SeatKeys) -> None:
+    def __init__(self, engine: Engine, folder: Path, keys: SeatKeys, zone: ZoneInfo) -> None:
+        self._zone = zone
         self._engine = engine
         self._folder = folder
         self._keys = keys
@@ -44,7 +47,10 @@ class Spool:
                 kind, key = content.readline(200).decode().split()
                 text = content.read(MAX_TEXT_BYTES).decode("utf-8-sig", errors="replace")
             if launch := self._keys.launch_of(key):
-                return HookReported(launch, HookKind(kind), text)
+                seat = self._keys.seat_of(self._engine.state, key)
+                # “00:30” counts from when it was said, which may be long before the daemon reads it.
+                resets_at = reset_time(text, file.stat().st_mtime, self._zone) if kind == "limit" else None
+                return HookReported(seat.launch if seat else launch, HookKind(kind), text, resets_at)
             reason = "its key is not one of this home's"
         except (OSError, ValueError) as error:
             reason = str(error)

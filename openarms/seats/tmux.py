@@ -5,15 +5,19 @@ No text from a person or an agent is ever an argument here: it travels in files.
 """
 
 import asyncio
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from openarms.runner import Runner
+from openarms.runtime.backoff import Backoff
 
 SESSION = "fleet"
 _TIMEOUT_SECONDS = 10
 _GONE = ("no server running", "No such file or directory", "server exited", "lost server", "can't find")
+# An adopted pane's own process is usually a shell, which outlives the agent and must never get a turn.
+_SAME_PROGRAM = "?@openarms_program,#{==:#{@openarms_program},#{pane_current_command}},1"
 _FIELDS = (
     "pane_id",
     "pane_pid",
@@ -22,12 +26,17 @@ _FIELDS = (
     "pane_input_off",
     "cursor_x",
     "cursor_y",
+    "history_size",
+    "pid",
     "@openarms_seat",
     "@openarms_launch",
     "@openarms_turn",
+    _SAME_PROGRAM,
     "session_name",
 )
 _FORMAT = "|".join(f"#{{{field}}}" for field in _FIELDS)
+_SHELLS = ("sh", "bash", "zsh", "fish", "dash", "ksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh")
+_END_SECONDS = 2
 
 
 class TmuxError(Exception):
@@ -43,8 +52,10 @@ class Pane:
     id: str
     session: str
     seat_tag: str
-    # Empty when OpenArms did not start the program that is in it.
+    # Empty unless OpenArms started or adopted the program that is in it.
     launch: str
+    pid: int
+    server: int
     dead: bool
     exit_status: str
     takes_input: bool
@@ -52,13 +63,30 @@ class Pane:
     receipt: str
     cursor_x: int
     cursor_y: int
+    # Lines that have left the top of the screen.
+    scrolled: int
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        id, pid, dead, status, off, x, y, tag, mark, receipt, session = line.split("|", len(_FIELDS) - 1)
+        id, pid, dead, status, off, x, y, scrolled, server, tag, mark, receipt, same, session = line.split(
+            "|", len(_FIELDS) - 1
+        )
         launch, _, launched_pid = mark.partition("-")
-        ours = launch if launched_pid == pid else ""
-        return cls(id, session, tag, ours, dead == "1", status, off != "1", receipt, int(x), int(y))
+        return cls(
+            id,
+            session,
+            tag,
+            launch if launched_pid == pid and same == "1" else "",
+            int(pid),
+            int(server),
+            dead == "1",
+            status,
+            off != "1",
+            receipt,
+            int(x),
+            int(y),
+            int(scrolled),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +116,7 @@ class Tmux:
 
     async def launch(self, name: str, tag: str, launch: str, command: Sequence[str]) -> str:
         """Start a command in the seat's old pane or in a new window, and return the pane's id."""
+        await self.end(lambda pane: pane.seat_tag == tag)
         async with self._launching:
             panes = await self.panes()
             target = f"={SESSION}:={launch}"
@@ -109,6 +138,52 @@ class Tmux:
             )
             return printed[-1]
 
+    async def end(self, is_meant: Callable[[Pane], bool]) -> None:
+        """End an agent that OpenArms started, with its process group. Its pane and its screen stay."""
+        for signal in ("TERM", "KILL"):
+            backoff = Backoff(first=0.005, most=0.1)
+            alive = await self._alive(is_meant)
+            for pane in alive:
+                await self._runner.run(["/bin/sh", "-c", f"kill -s {signal} -- -{pane.pid}"], timeout=10)
+            deadline = time.monotonic() + _END_SECONDS
+            while alive and time.monotonic() < deadline:
+                await backoff.wait()
+                alive = await self._alive(is_meant)
+            if not alive:
+                return
+
+    async def _alive(self, is_meant: Callable[[Pane], bool]) -> list[Pane]:
+        ours = (pane for pane in await self.panes() if pane.seat_tag and pane.launch)
+        return [pane for pane in ours if not pane.dead and is_meant(pane)]
+
+    async def find(self, target: str) -> Pane:
+        """The pane that a person has named, in any of tmux's ways."""
+        try:
+            # Alone, display-message falls back on another pane when it cannot find this one.
+            printed = await self._run(
+                ["has-session", "-t", target], ["display-message", "-p", "-t", target, _FORMAT]
+            )
+        except _Gone:
+            raise TmuxError(f"tmux has no pane “{target}”") from None
+        return Pane.parse(printed[-1])
+
+    async def adopt(self, pane: Pane, launch: str) -> None:
+        """Mark a pane as this launch's for as long as it runs the program that it runs now."""
+        [program, known] = await self._run(
+            ["display-message", "-p", "-t", pane.id, "#{pane_current_command}"],
+            ["display-message", "-p", "-t", pane.id, "#{@openarms_program}"],
+        )
+        if pane.seat_tag:
+            raise TmuxError("its pane belongs to a seat that OpenArms launched")
+        if pane.dead or program.lstrip("-") in _SHELLS:
+            raise TmuxError("no agent is running in its pane")
+        if known not in ("", program):
+            raise TmuxError(f"its pane runs {program}, and not {known}")
+        await self._run(
+            ["set-option", "-p", "-t", pane.id, "--", "@openarms_program", program],
+            ["set-option", "-p", "-t", pane.id, "@openarms_launch", f"{launch}-{pane.pid}"],
+        )
+
     async def look(self, pane_id: str, launch: str) -> Screen | None:
         """The pane as it is now, or None unless this launch is alive in it."""
         try:
@@ -128,7 +203,8 @@ class Tmux:
         buffer reaches the program even in copy mode, and never another pane, as `send-keys` may.
         """
         buffer = f"openarms-{launch}-{file.name}"
-        guard = f"#{{==:#{{@openarms_launch}}-#{{pane_dead}}#{{pane_input_off}},{launch}-#{{pane_pid}}-00}}"
+        facts = f"#{{@openarms_launch}}-#{{pane_dead}}#{{pane_input_off}}#{{{_SAME_PROGRAM}}}"
+        guard = f"#{{==:{facts},{launch}-#{{pane_pid}}-001}}"
         steps = [f"paste-buffer {await self._flags()} -b {buffer} -t {pane_id}", "display-message -p sent"]
         if receipt:
             guard = f"#{{&&:{guard},#{{!=:#{{@openarms_turn}},{receipt}}}}}"

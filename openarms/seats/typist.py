@@ -65,7 +65,7 @@ class Typist:
         if not job.resumed and (seen := await self._look(job.action, Phase.TAKEN)):
             seat, screen = seen
             provider = self._providers[seat.id]
-            if provider.interrupt_key and provider.prompt(screen) is Prompt.BUSY:
+            if provider.interrupt_key and provider.can_interrupt(screen):
                 await self._send(seat, "interrupt", provider.interrupt_key)
 
     async def _paste(self, seat: Seat, run: Run) -> bool:

@@ -67,5 +67,5 @@ class Watcher:
 
 def _cause(pane: Pane | None) -> str:
     if pane is None:
-        return "its tmux pane is gone"
+        return "its tmux pane is gone, or runs something else"
     return f"it exited with status {pane.exit_status}" if pane.exit_status else "its program ended"

@@ -6,18 +6,19 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-from sqlalchemy import URL, Connection, bindparam, event, inspect, select
+from sqlalchemy import URL, Connection, bindparam, event, func, inspect, select
 from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from openarms.core.actions import Action
+from openarms.core.card import Card
 from openarms.core.fleet import Fleet
 from openarms.core.state import RECORD_TYPES, R, State
 from openarms.core.step import Reply
 from openarms.errors import Problem
 from openarms.store.batch import Batch, Row
-from openarms.store.codec import decode
+from openarms.store.codec import T, decode
 from openarms.store.tables import REVISION, events, outbox, receipts, records
 
 _RECORD_TYPES = {kind.__name__: kind for kind in RECORD_TYPES}
@@ -90,6 +91,24 @@ class Store:
         query = select(records.c.data).where(~records.c.live, records.c.kind == kind.__name__)
         rows = await self._read(query.order_by(records.c.position.desc()).limit(limit))
         return [decode(kind, row["data"]) for row in reversed(rows)]
+
+    async def count_retired(self, kind: type[R]) -> int:
+        query = select(func.count().label("count")).where(~records.c.live, records.c.kind == kind.__name__)
+        return int((await self._read(query))[0]["count"])
+
+    async def retired_card(self, name: str) -> Card | None:
+        """The card with this number or, failing that, the newest with this title."""
+        if card := await self.find(Card, name.removeprefix("#")):
+            return card
+        title = func.json_extract(records.c.data, "$.title").collate("NOCASE")
+        query = select(records.c.data).where(~records.c.live, records.c.kind == "Card", title == name)
+        rows = await self._read(query.order_by(records.c.position.desc()).limit(1))
+        return decode(Card, rows[0]["data"]) if rows else None
+
+    async def events_of_kind(self, session_id: str, kind: type[T]) -> list[tuple[float, T]]:
+        query = select(events).where(events.c.session_id == session_id, events.c.type == kind.__name__)
+        rows = await self._read(query.order_by(events.c.seq))
+        return [(row["created_at"], decode(kind, row["payload"])) for row in rows]
 
     async def events(self, session_id: str, after_seq: int, limit: int) -> list[Row]:
         query = select(events).where(events.c.session_id == session_id, events.c.seq > after_seq)

@@ -10,16 +10,16 @@ import structlog
 from telegram import Bot
 from telegram.error import BadRequest, NetworkError, TelegramError
 
-from openarms.core import events
+from openarms.core import events, standing
 from openarms.core.board import place_of
+from openarms.core.card import Card, Post
 from openarms.core.fleet import Place
-from openarms.core.model import Card, Lane, Post
+from openarms.core.model import Lane
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.broker import Commit
 from openarms.runtime.engine import Engine
-from openarms.telegram import client
+from openarms.telegram import buttons, client, content
 from openarms.telegram.pacer import Pacer
-from openarms.telegram.sender import NO_PREVIEW
 from openarms.wording import Wording
 
 # How long the service message of a topic that was made after all may take to arrive.
@@ -39,15 +39,21 @@ class Board:
         self._caught_up = caught_up
         # Cards that may differ from their messages, in the order of their changes.
         self._suspects = dict.fromkeys(card.id for card in engine.state.cards)
+        self._troubles: dict[str, standing.Standing] = {}
         self._changed = asyncio.Event()
 
     def take(self, commit: Commit) -> None:
-        changes = commit.changes
-        cards = (
-            [card.id for card in self._engine.state.cards] if changes.lanes.written else changes.cards.written
-        )
-        if cards or changes.lanes.written:
-            self._suspects |= dict.fromkeys(cards)
+        changes, state = commit.changes, self._engine.state
+        suspects = list(changes.cards.written)
+        if changes.lanes.written:
+            suspects += [card.id for card in state.cards]
+        # A card names what it waits for, which may be a seat's trouble.
+        if changes.seats.written or changes.runs.written:
+            earlier, self._troubles = self._troubles, standing.seat_troubles(state)
+            if earlier != self._troubles:
+                suspects += [card.id for card in state.cards.open()]
+        if suspects or changes.lanes.written:
+            self._suspects |= dict.fromkeys(suspects)
             self._changed.set()
 
     async def run(self) -> None:
@@ -76,12 +82,14 @@ class Board:
     def _missing_lane(self) -> Lane | None:
         return next((lane for lane in Lane if place_of(self._engine.state, lane) is None), None)
 
-    def _outdated_card(self) -> Card | None:
+    def _outdated_card(self) -> tuple[Card, content.Content] | None:
+        state = self._engine.state
         for id in list(self._suspects):
-            if card := self._engine.state.cards.get(id):
-                shown = card.post and (card.post.place, card.post.text)
-                if shown != (place_of(self._engine.state, card.lane), self._wording.card(card)):
-                    return card
+            if card := state.cards.get(id):
+                due = content.of_card(self._wording, state, card, self._troubles)
+                shown = card.post and (card.post.place, card.post.text, card.post.buttons)
+                if shown != (place_of(state, card.lane), due.text, due.buttons):
+                    return card, due
             del self._suspects[id]
         return None
 
@@ -101,40 +109,22 @@ class Board:
 
     async def _show_card(self) -> None:
         async with self._pacer.turn(urgent=False):
-            if not (card := self._outdated_card()) or not (place := place_of(self._engine.state, card.lane)):
+            if not (outdated := self._outdated_card()):
+                return
+            card, due = outdated
+            if not (place := place_of(self._engine.state, card.lane)):
                 return
             # To the back of the line, so that a card that keeps failing holds up no other.
             self._suspects[card.id] = self._suspects.pop(card.id)
-            text = self._wording.card(card)
+            markup = buttons.keyboard(due.buttons, self._wording)
+            message = card.post.message if card.post and card.post.place == place else None
             try:
-                message = await self._edit(card, place, text) or await self._post(place, text)
+                if not (message and await client.edit(self._bot, place, message, due.text, markup)):
+                    message = await client.post(self._bot, place, due.text, markup)
             except BadRequest as error:
                 if not client.topic_is_gone(error):
                     raise
                 await self._engine.submit(events.LaneLost(card.lane))
             else:
-                await self._engine.submit(events.CardPosted(card.id, Post(card.lane, place, message, text)))
-
-    async def _edit(self, card: Card, place: Place, text: str) -> int | None:
-        if card.post is None or card.post.place != place:
-            return None
-        try:
-            await self._bot.edit_message_text(
-                text, place.chat, card.post.message, link_preview_options=NO_PREVIEW
-            )
-        except BadRequest as error:
-            if client.says(error, "message to edit not found", "message can't be edited"):
-                return None
-            if not client.says(error, "message is not modified"):
-                raise
-        return card.post.message
-
-    async def _post(self, place: Place, text: str) -> int:
-        message = await self._bot.send_message(
-            place.chat,
-            text,
-            message_thread_id=place.thread,
-            disable_notification=True,
-            link_preview_options=NO_PREVIEW,
-        )
-        return message.message_id
+                post = Post(card.lane, place, message, due.text, due.buttons)
+                await self._engine.submit(events.CardPosted(card.id, post))

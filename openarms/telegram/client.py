@@ -5,16 +5,19 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
-from telegram import Bot
+from telegram import Bot, InlineKeyboardMarkup, LinkPreviewOptions
 from telegram.error import BadRequest
 from telegram.request import HTTPXRequest
 from telegram.warnings import PTBUserWarning
 
 from openarms.config import Settings
+from openarms.core.fleet import Place
 from openarms.errors import Problem
 
 # A reply that is given up on means a message sent twice, so the wait is generous.
 _TIMEOUT_SECONDS = 30
+# A preview would have Telegram fetch any address that an agent writes.
+NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
 # These hold for the whole chat until a person mends something, and say nothing against the message.
 _CHAT_TROUBLE = ("chat not found", "rights", "chat_write_forbidden", "chat_restricted", "not a forum")
@@ -43,6 +46,35 @@ async def open_bot(settings: Settings) -> AsyncIterator[Bot]:
     async with request:
         url = f"{settings.telegram_api_url}/bot"
         yield Bot(settings.telegram_bot_token, url, request=request, get_updates_request=request)
+
+
+async def post(bot: Bot, place: Place, text: str, markup: InlineKeyboardMarkup | None = None) -> int:
+    """A message that makes no phone buzz."""
+    message = await bot.send_message(
+        place.chat,
+        text,
+        message_thread_id=place.thread,
+        reply_markup=markup,
+        disable_notification=True,
+        link_preview_options=NO_PREVIEW,
+    )
+    return message.message_id
+
+
+async def edit(
+    bot: Bot, place: Place, message: int, text: str, markup: InlineKeyboardMarkup | None = None
+) -> bool:
+    """False if the message is gone, or can no longer be edited."""
+    try:
+        await bot.edit_message_text(
+            text, place.chat, message, reply_markup=markup, link_preview_options=NO_PREVIEW
+        )
+    except BadRequest as error:
+        if says(error, "message to edit not found", "message can't be edited"):
+            return False
+        if not says(error, "message is not modified"):
+            raise
+    return True
 
 
 def says(error: Exception, *phrases: str) -> bool:

@@ -10,14 +10,18 @@ import structlog
 from telegram import Bot, CallbackQuery
 from telegram.error import Conflict, InvalidToken, TelegramError
 
-from openarms.core import events
+from openarms.core import events, standing
+from openarms.core.card_events import CardRequested
+from openarms.core.notices import Verb
 from openarms.core.step import Reply
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
 from openarms.telegram.updates import Incoming, UpdateReader
-from openarms.wording import Wording
+from openarms.wording import Wording, excerpt
 
 LONG_POLL_SECONDS = 25
+# Telegram takes 200 characters, and may count some as two.
+_MAX_TAP_ANSWER = 180
 _KINDS = ["message", "callback_query"]
 
 log = structlog.get_logger(__name__)
@@ -75,21 +79,38 @@ class Poller:
 
     def _read(self, update: Any) -> Incoming:
         arrival = self._reader.read(update)
-        if self._skipping and isinstance(arrival.event, events.UserMessageReceived):
+        if self._skipping and isinstance(arrival.event, events.UserMessageReceived | events.CommandReceived):
             arrival = Incoming(events.UpdateIgnored("the backlog was skipped"), arrival.key)
         if isinstance(arrival.event, events.UpdateIgnored):
             log.info("telegram.update_ignored", reason=arrival.event.reason)
         return arrival
 
     async def _acknowledge(self, tap: CallbackQuery, event: events.Input, reply: Reply) -> None:
-        if not isinstance(event, events.OldMessageDecided):
-            phrase = "not_yours"
-        else:
-            phrase = "expired" if reply.refused else "delivered" if event.deliver else "dropped"
         try:
-            await self._bot.answer_callback_query(tap.id, self._wording.say("button", phrase))
+            await self._bot.answer_callback_query(
+                tap.id, excerpt(self._outcome(event, reply), _MAX_TAP_ANSWER)
+            )
         except TelegramError as error:
             log.info("telegram.tap_not_acknowledged", error=str(error))
+
+    def _outcome(self, event: events.Input, reply: Reply) -> str:
+        wording, state = self._wording, self._engine.state
+        if isinstance(event, events.UpdateIgnored):
+            return wording.say("tap", "not_yours")
+        if isinstance(event, events.OldMessageDecided):
+            return wording.say(
+                "tap", "expired" if reply.refused else "delivered" if event.deliver else "dropped"
+            )
+        outcome = wording.say("tap", "outdated" if reply.refused else "done")
+        if not isinstance(event, CardRequested):
+            return outcome
+        if event.verb is Verb.DIFF and not reply.refused:
+            return wording.say("tap", "diff")
+        if not ((card := state.cards.get(event.card)) and card.open):
+            return outcome
+        at = standing.of(state, card, standing.seat_troubles(state))
+        move = wording.say("card", "next", move=wording.fill("next", at.wait, at.values))
+        return f"{outcome} {move}" if reply.refused else move
 
 
 def _ids(updates: list[Any]) -> list[int]:

@@ -9,30 +9,31 @@ from contextlib import suppress
 from dataclasses import replace
 
 import structlog
-from telegram import Bot, InlineKeyboardMarkup, LinkPreviewOptions
+from telegram import Bot, Message
 from telegram.error import BadRequest, TelegramError
 from telegramify_markdown import split_entities
 
-from openarms.core.actions import RemovePost, SendAnswer, SendNotice
+from openarms.core.actions import RemovePost, SendAnswer, SendNotice, SendView
 from openarms.core.events import MessageRefused, MessageSent
 from openarms.core.fleet import Place
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
 from openarms.telegram import buttons, client
+from openarms.telegram.content import Composer, Content
 from openarms.telegram.pacer import Pacer
 from openarms.wording import Wording
 
 # In UTF-16 units, the strictest way in which Telegram might count.
 MAX_TEXT = 4096
-# A preview would have Telegram fetch any address that an agent writes.
-NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+_UPLOAD_SECONDS = 300
 
 log = structlog.get_logger(__name__)
 
 
 class Sender:
-    def __init__(self, engine: Engine, bot: Bot, pacer: Pacer, wording: Wording) -> None:
+    def __init__(self, engine: Engine, bot: Bot, pacer: Pacer, wording: Wording, composer: Composer) -> None:
+        self._composer = composer
         self._engine = engine
         self._bot = bot
         self._pacer = pacer
@@ -40,11 +41,16 @@ class Sender:
         self._topics: defaultdict[Place, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def send_answer(self, job: Job[SendAnswer]) -> None:
-        await self._send(job, job.action.text, None)
+        async with self._topics[job.action.place]:
+            await self._send(job, Content(job.action.text))
 
     async def send_notice(self, job: Job[SendNotice]) -> None:
-        text = self._wording.notice(job.action.notice, job.action.values)
-        await self._send(job, text, buttons.under(job.action, self._wording))
+        async with self._topics[job.action.place]:
+            await self._send(job, self._composer.notice(job.action))
+
+    async def send_view(self, job: Job[SendView]) -> None:
+        async with self._topics[job.action.place]:
+            await self._send(job, await self._composer.view(job.action))
 
     async def remove_post(self, job: Job[RemovePost]) -> None:
         post = job.action.post
@@ -59,33 +65,17 @@ class Sender:
             with suppress(BadRequest):
                 await self._write(lambda: self._bot.edit_message_text(text, post.place.chat, post.message))
 
-    async def _send(
-        self, job: Job[SendAnswer | SendNotice], text: str, markup: InlineKeyboardMarkup | None
-    ) -> None:
+    async def _send(self, job: Job[SendAnswer | SendNotice | SendView], whole: Content) -> None:
         place = job.action.place
-        parts = [part for part, _ in split_entities(text, [], MAX_TEXT)]
-        async with self._topics[place]:
-            for number, part in enumerate(parts, 1):
-                key = f"sent:{job.key}:{number}"
-                if job.resumed and await self._engine.store.has_receipt(key):
-                    continue
-                last = number == len(parts)
-                place = await self._deliver(
-                    place,
-                    part,
-                    markup if last else None,
-                    key=None if last else key,
-                    job=job if last else None,
-                )
+        *first, last = [part for part, _ in split_entities(whole.text, [], MAX_TEXT)]
+        for number, part in enumerate(first, 1):
+            key = f"sent:{job.key}:{number}"
+            if not (job.resumed and await self._engine.store.has_receipt(key)):
+                place = await self._deliver(place, Content(part, card=whole.card), key=key)
+        await self._deliver(place, replace(whole, text=last), job=job)
 
     async def _deliver(
-        self,
-        place: Place,
-        text: str,
-        markup: InlineKeyboardMarkup | None = None,
-        *,
-        key: str | None = None,
-        job: Job[object] | None = None,
+        self, place: Place, content: Content, *, key: str | None = None, job: Job[object] | None = None
     ) -> Place:
         """Send one message and return where it went. Its commit leaves `key` behind, or ends `job`."""
 
@@ -94,27 +84,22 @@ class Sender:
 
         async def send() -> None:
             try:
-                message = await self._bot.send_message(
-                    place.chat,
-                    text,
-                    message_thread_id=place.thread,
-                    reply_markup=markup,
-                    link_preview_options=NO_PREVIEW,
-                )
+                message = await self._request(place, content)
             except BadRequest as error:
                 if place.thread is None and client.says(error, "topic_closed"):
                     raise TelegramError("General is closed, and there is nowhere else to send") from error
                 raise
-            await record(MessageSent(place, message.message_id))
+            await record(MessageSent(place, message.message_id, content.card))
 
         try:
             await self._write(send, urgent=True)
         except BadRequest as error:
             if place.thread and (client.topic_is_gone(error) or client.says(error, "topic_closed")):
                 general = replace(place, thread=None)
-                topic = self._engine.state.sessions[place.session_id].title
-                await self._deliver(general, self._wording.say("send", "detour", topic=topic))
-                return await self._deliver(general, text, markup, key=key, job=job)
+                session = self._engine.state.sessions.get(place.session_id)
+                topic = session.title if session else ""
+                await self._deliver(general, Content(self._wording.say("send", "detour", topic=topic)))
+                return await self._deliver(general, content, key=key, job=job)
             log.error("telegram.message_refused", error=str(error))
             with suppress(BadRequest):
                 word = self._wording.say("send", "refused", error=error)
@@ -122,8 +107,27 @@ class Sender:
                     lambda: self._bot.send_message(place.chat, word, message_thread_id=place.thread),
                     urgent=True,
                 )
-            await record(MessageRefused(text, str(error)))
+            await record(MessageRefused(content.text, str(error)))
         return place
+
+    async def _request(self, place: Place, content: Content) -> Message:
+        if content.file:
+            name, data = content.file
+            return await self._bot.send_document(
+                place.chat,
+                data,
+                filename=name,
+                caption=content.text,
+                message_thread_id=place.thread,
+                write_timeout=_UPLOAD_SECONDS,
+            )
+        return await self._bot.send_message(
+            place.chat,
+            content.text,
+            message_thread_id=place.thread,
+            reply_markup=buttons.keyboard(content.buttons, self._wording),
+            link_preview_options=client.NO_PREVIEW,
+        )
 
     async def _write(
         self, request: Callable[[], Awaitable[object]], *, urgent: bool = False, counts: bool = True

@@ -1,6 +1,8 @@
 """What one update means. Only an owner, writing as themselves in the configured chat, is obeyed."""
 
 import json
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +13,12 @@ from openarms.config import Settings
 from openarms.core import events
 from openarms.core.fleet import Place
 from openarms.core.model import Lane
+from openarms.core.notices import Command
 from openarms.telegram import buttons
 from openarms.wording import Wording
+
+# In a group, Telegram's menu adds the bot's name to a command.
+_COMMAND = re.compile(rf"/({'|'.join(Command)})(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +30,8 @@ class Incoming:
 
 
 class UpdateReader:
-    def __init__(self, settings: Settings, wording: Wording) -> None:
+    def __init__(self, settings: Settings, wording: Wording, seats: Iterable[str]) -> None:
+        self._seats = list(seats)
         self._chat = settings.telegram_chat_id
         self._owners = settings.telegram_owner_ids
         self._bot_id = int(settings.telegram_bot_token.partition(":")[0])
@@ -48,8 +55,7 @@ class UpdateReader:
     def _read_message(self, message: Message) -> events.Input:
         if message.chat.id != self._chat:
             return events.UpdateIgnored(f"chat {message.chat.id:d} is not the configured chat")
-        # A reply in General has a thread id too.
-        place = Place(self._chat, int(message.message_thread_id or 0) if message.is_topic_message else None)
+        place = self._place_of(message)
         sender = message.from_user
         if created := message.forum_topic_created:
             place = Place(self._chat, int(message.message_id))
@@ -66,15 +72,20 @@ class UpdateReader:
         if not text and not attached:
             return events.UpdateIgnored("it is a service message")
         # A plain message in a topic comes as a reply to the topic's creation.
-        topic = self._title_given_by(message.reply_to_message) if message.reply_to_message else ""
+        answered = message.reply_to_message
+        topic = self._title_given_by(answered) if answered else ""
+        reply_to = int(answered.message_id) if answered and answered.message_id != place.thread else None
+        sent_at = message.date.timestamp()
+        if not attached and not message.forward_origin and (typed := _COMMAND.fullmatch(text)):
+            command, argument = Command(typed[1].lower()), (typed[2] or "").strip()
+            return events.CommandReceived(command, argument, place, sent_at, reply_to)
         return events.UserMessageReceived(
-            text,
-            _text(sender.full_name),
-            place,
-            message.date.timestamp(),
-            topic,
-            attached,
+            text, _text(sender.full_name), place, sent_at, topic, attached, reply_to
         )
+
+    def _place_of(self, message: Message) -> Place:
+        # A reply in General has a thread id too.
+        return Place(self._chat, int(message.message_thread_id or 0) if message.is_topic_message else None)
 
     def _title_given_by(self, message: Message) -> str:
         """A topic's title reaches the PM in each header, so a stranger's is not taken."""
@@ -85,7 +96,9 @@ class UpdateReader:
     def _read_tap(self, tap: CallbackQuery) -> events.Input:
         if tap.message is None or tap.message.chat.id != self._chat or tap.from_user.id not in self._owners:
             return events.UpdateIgnored(f"user {tap.from_user.id:d} may not decide")
-        return buttons.meaning(tap.data or "") or events.UpdateIgnored("it is no button of ours")
+        place = self._place_of(tap.message) if isinstance(tap.message, Message) else Place(self._chat)
+        meant = buttons.meaning(tap.data or "", place, self._seats)
+        return meant or events.UpdateIgnored("it is no button of ours")
 
 
 def _holds_more_than_text(message: Message) -> bool:

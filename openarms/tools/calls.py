@@ -6,15 +6,15 @@ from openarms.core.events import ToolCallRejected
 from openarms.core.fleet import SeatSpec
 from openarms.core.step import Refusal, Reply
 from openarms.errors import plain_errors
-from openarms.runtime.engine import Engine
+from openarms.tools.base import Means
 from openarms.tools.registry import TOOLS, for_role
 
 
-async def call(engine: Engine, caller: SeatSpec, call_id: str, name: str, arguments: object) -> Reply:
+async def call(means: Means, caller: SeatSpec, call_id: str, name: str, arguments: object) -> Reply:
     """A call that is repeated with the same id has no second effect, and gets the first reply."""
 
     async def reject(code: str, sentence: str) -> Reply:
-        await engine.submit(ToolCallRejected(caller.name, name, code, sentence))
+        await means.engine.submit(ToolCallRejected(caller.name, name, code, sentence))
         return Reply(sentence, refused=True)
 
     yours = ", ".join(tool.name for tool in for_role(caller.role))
@@ -25,12 +25,18 @@ async def call(engine: Engine, caller: SeatSpec, call_id: str, name: str, argume
     if isinstance(arguments, dict):
         # Models often spell a left-out argument as null.
         arguments = {key: value for key, value in arguments.items() if value is not None}
+    key = f"tool:{caller.name}:{call_id}"
     try:
-        outcome = tool.model_validate(arguments).run(engine.state, caller)
+        request = tool.model_validate(arguments)
+        outcome = await request.run(means, caller)
     except ValidationError as error:
         return await reject("invalid_args", f"Nothing was done. {'; '.join(plain_errors(error))}.")
     except Refusal as refusal:
-        return Reply(str(refusal), refused=True)
+        # What a repeated call did the first time may be why it would be refused now.
+        outcome = ToolCallRejected(caller.name, name, "refused", str(refusal))
+        first = await means.engine.submit(outcome, key=key)
+        return first if first.text else Reply(str(refusal), refused=True)
     if isinstance(outcome, str):
         return Reply(outcome)
-    return await engine.submit(outcome, key=f"tool:{caller.name}:{call_id}")
+    reply = await means.engine.submit(outcome, key=key)
+    return reply if reply.refused else Reply(f"{reply.text}\n{request.afterword(means)}".strip())

@@ -1,58 +1,64 @@
 """Everything that OpenArms says to a person, in their language. The phrases are in one file per language."""
 
+import time
 import tomllib
+from collections.abc import Callable, Mapping
+from datetime import datetime
 from importlib.resources import files
+from zoneinfo import ZoneInfo
 
-from openarms.core.actions import Notice
-from openarms.core.model import Card, CheckResult, Lane, Stage
+from openarms.core.model import Lane
+from openarms.core.notices import Button, Notice
 
 # Characters of somebody else's words on a card or in a notice. The log has them whole.
-_EXCERPT = 400
+EXCERPT = 400
 
 
 class Wording:
-    def __init__(self, language: str) -> None:
+    def __init__(
+        self, language: str, zone: ZoneInfo | None = None, clock: Callable[[], float] = time.time
+    ) -> None:
         self.phrases = tomllib.loads(files(__name__).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
+        self.zone = zone or ZoneInfo("UTC")
+        self.clock = clock
 
     def say(self, group: str, name: str, /, **values: object) -> str:
         phrase: str = self.phrases[group][name]
         return phrase.format(**values).strip()
 
+    def fill(self, group: str, name: str, values: Mapping[str, str], limit: int = EXCERPT) -> str:
+        """For values from the reducer, which gives a `time` and a `duration` in seconds."""
+        shown = {key: excerpt(value, limit) for key, value in values.items()}
+        if "time" in values:
+            shown["time"] = self.moment(float(values["time"]))
+        if "duration" in values:
+            shown["duration"] = self.duration(float(values["duration"]))
+        return self.say(group, name, **shown)
+
     def lane(self, lane: Lane) -> str:
         return self.say("lane", lane)
 
-    def notice(self, notice: Notice, values: dict[str, str]) -> str:
-        return self.say("notice", notice, **{name: _excerpt(value) for name, value in values.items()})
+    def notice(self, notice: Notice, values: Mapping[str, str]) -> str:
+        return self.fill("notice", notice, values)
 
-    def card(self, card: Card) -> str:
-        """What the worker says and what OpenArms saw are always on lines of their own."""
-        lines = [card.title]
-        if card.rounds:
-            round = card.round
-            lines.append(self.say("card", "round", seat=card.seat, number=len(card.rounds)))
-            if round.report:
-                lines.append(self.say("card", "says", text=_excerpt(round.report.summary)))
-                if round.report.blocked:
-                    lines.append(self.say("card", "blocked", text=_excerpt(round.report.blocked)))
-            if round.mishap:
-                lines.append(self.say("card", "mishap"))
-            if round.results:
-                results = ", ".join(self._result(result) for result in round.results)
-                lines.append(self.say("card", "checked", results=results))
-            elif round.results is not None:
-                lines.append(self.say("card", "unchecked"))
-            if card.held or card.stage is Stage.SENT_BACK:
-                lines.append(self.say("card", round.verdict or "", text=_excerpt(round.reason)))
-        if card.open:
-            lines.append(self.say("next", "held" if card.held else card.stage, seat=card.seat))
-        return "\n".join(lines)
+    def button(self, button: Button) -> str:
+        group = "seat_button" if button.seat else "button"
+        return self.say(group, button.verb, seat=button.seat, number=button.subject)
 
-    def _result(self, result: CheckResult) -> str:
-        outcome = "passed" if result.passed else "timed_out" if result.exit_code is None else "failed"
-        return self.say("card", outcome, name=result.check.name)
+    def moment(self, moment: float, *, dated: bool = False) -> str:
+        """The time of day alone, where that can only mean the coming one."""
+        near = not dated and -60 <= moment - self.clock() < 23 * 3600
+        at = datetime.fromtimestamp(moment, self.zone)
+        return self.say("time", "clock" if near else "date", at=at)
+
+    def duration(self, seconds: float) -> str:
+        for unit, size, least in (("days", 86400, 2), ("hours", 3600, 2), ("minutes", 60, 1)):
+            if seconds >= size * least:
+                return self.say("time", unit, count=int(seconds // size))
+        return self.say("time", "seconds", count=max(0, round(seconds)))
 
 
-def _excerpt(text: str) -> str:
+def excerpt(text: str, limit: int = EXCERPT) -> str:
     """One line, so that it cannot pass for another line of the card."""
-    line = " ".join(text.split())
-    return line if len(line) <= _EXCERPT else f"{line[: _EXCERPT - 1]}…"
+    line = " ".join(text[: limit * 8].split())
+    return line if len(line) <= limit and len(text) <= limit * 8 else f"{line[: limit - 1]}…"

@@ -1,1 +1,1 @@
-"""What OpenArms does in a project's folder."""
+"""The work on a card's files: worktrees, checks, evidence and merges."""

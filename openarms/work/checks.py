@@ -1,11 +1,11 @@
-"""Runs a project's checks. A check that cannot be run has failed; it never counts as passed."""
+"""Runs a project's commands. A check that cannot be run has failed; it never counts as passed."""
 
-from openarms.core.actions import RunChecks
-from openarms.core.events import ChecksFinished
+from collections.abc import Sequence
+from pathlib import Path
+
+from openarms.core.card import CheckResult
 from openarms.core.fleet import Check
-from openarms.core.model import CheckResult
 from openarms.runner import Runner
-from openarms.runtime.outbox import Job
 
 # The output goes to a model. Test runners sum up at the end, where most of this is kept.
 OUTPUT_BYTES = 6000
@@ -17,15 +17,20 @@ class Checker:
         self._runner = runner
         self._timeout = timeout
 
-    async def perform(self, job: Job[RunChecks]) -> None:
-        action = job.action
-        results = [await self.run(check, action.folder) for check in action.checks]
-        await job.finish(ChecksFinished(action.card, action.attempt, tuple(results)))
+    async def run_all(
+        self, checks: Sequence[Check], folder: Path | str, wrapper: Sequence[str]
+    ) -> tuple[CheckResult, ...]:
+        return tuple([await self.run(check, folder, wrapper) for check in checks])
 
-    async def run(self, check: Check, folder: str) -> CheckResult:
+    async def run(self, check: Check, folder: Path | str, wrapper: Sequence[str] = ()) -> CheckResult:
         try:
             finished = await self._runner.run(
-                ["/bin/sh", "-c", check.command],
+                [
+                    *(word.replace("{folder}", str(folder)) for word in wrapper),
+                    "/bin/sh",
+                    "-c",
+                    check.command,
+                ],
                 cwd=folder,
                 timeout=self._timeout,
                 output_limit=OUTPUT_BYTES,

@@ -46,10 +46,10 @@ async def test_work_is_checked_sent_back_and_accepted(rig, pm, builder):
     evidence = await pm.next_turn()
     assert "topic: Requests | from: OpenArms" in evidence
     assert "> Tests pass, trust me." in evidence
-    assert "failed with exit status 1.\n> looking for fixed" in evidence
+    assert "failed with exit status 1. It failed before the work.\n> looking for fixed" in evidence
     assert await rig.shows("Review", "Checked") == (
         "Fix it\nbuilder · round 1\nSays: Tests pass, trust me.\n"
-        "Checked: tests failed.\nNext: the PM decides."
+        "Checked: tests failed.\nNo files changed\nNext: the PM decides."
     )
     refusal = await pm.refused("openarms_review", card="Fix it", verdict="accept", reason="It says so.")
     assert "cannot be accepted while a check fails (tests)" in refusal
@@ -68,11 +68,11 @@ async def test_work_is_checked_sent_back_and_accepted(rig, pm, builder):
     story = await pm.granted("openarms_card", card="1")
     assert re.findall(r"Verdict: (\w+)", story) == ["rework", "accept"]
     await pm.hook("answer", "It is done.")
-    text = await rig.shows("Done", "Checked: tests passed.")
+    text = await rig.shows("Done", "Checked: tests passed (failed before).\n1 file changed")
     await rig.settled()
 
     assert rig.said(topic) == ["Handed over.", "Sent back.", "It is done."]
-    assert rig.said() == []
+    assert [text[:30] for text in rig.said()] == ["The checks of “app” are set up"]
     [card] = json.loads((await rig.cli("board", "--json")).stdout)
     assert (card["title"], card["lane"], card["text"]) == ("Fix it", "done", text)
     printed = (await rig.cli("board")).stdout
@@ -106,7 +106,7 @@ async def test_a_worker_that_reports_and_goes_on_editing_is_checked_now_and_agai
     await rig.shows("Review", "runs the checks once more")
     (rig.project / "fixed").unlink()
     await builder.hook("answer", "One more edit.")
-    assert "the checks did not pass when they ran again" in await pm.next_turn()
+    assert "accept is refused while a check fails" in await pm.next_turn()
     await rig.shows("Review", "tests failed")
 
 
@@ -133,11 +133,12 @@ async def test_a_card_waits_for_its_worker_and_a_held_one_is_checked_again_befor
     await pm.hook("answer", "Held.")
     await rig.forum.until(lambda: "On hold: The person should look." in rig.lanes().get("Review", [""])[0])
 
+    (rig.project / "second.txt").touch()
     assert "Card: Second" in await work(builder)
     await pm.next_turn()
     for card in ("Second", "First"):
         await pm.granted("openarms_review", card=card, verdict="accept", reason="Fine.")
-    await rig.hears("“First” passed its checks again and is done.")
+    await rig.hears("“First” is done.")
     assert [card["lane"] for card in await rig.cards()] == ["done", "done"]
 
 
@@ -224,11 +225,14 @@ async def test_the_person_hears_when_evidence_got_no_verdict(rig, pm, builder):
 
 
 async def test_a_check_ends_with_the_daemon_and_runs_again_after_it(rig, pm, builder):
-    rig.check(tests="test -f pid && exit; env > seen; sleep 600 & echo $! > part; mv part pid; wait")
+    hang = "env > seen; sleep 600 & echo $! > part; mv part pid; wait"
+    rig.check(tests=f"test -f edited || exit; test -f pid && exit; {hang}")
     rig.env["OPENAI_API_KEY"] = "sk-secret"
     await rig.start()
     await delegate(rig, pm, "Fix it")
-    await work(builder)
+    await builder.next_turn()
+    (rig.project / "edited").touch()
+    await builder.hook("answer", "Done.")
     await until((rig.project / "pid").exists)
     await rig.kill()
     await until(lambda: not is_running((rig.project / "pid").read_text().strip()))

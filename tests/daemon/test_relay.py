@@ -24,13 +24,15 @@ async def test_the_official_client_lists_and_calls_each_roles_tools(rig):
 
     instructions, tools, result = await visit(pm, "openarms_delegate", {"title": "Fix", "instructions": "x"})
     assert (instructions, result.is_error) == (INSTRUCTIONS["pm"], False)
-    assert list(tools) == ["openarms_delegate", "openarms_review", "openarms_board", "openarms_card"]
+    assert " ".join(name.removeprefix("openarms_") for name in tools) == (
+        "delegate review board card hold quarantine release reassign archive schedule"
+    )
     assert tools["openarms_review"]["properties"]["verdict"]["enum"] == ["accept", "rework", "hold"]
     assert tools["openarms_delegate"]["required"] == ["title", "instructions"]
 
     instructions, tools, result = await visit(builder, "openarms_board", {})
     assert (instructions, result.is_error) == (INSTRUCTIONS["worker"], True)
-    assert list(tools) == ["openarms_card", "openarms_report"]
+    assert list(tools) == ["openarms_card", "openarms_report", "openarms_ask", "openarms_propose_action"]
 
 
 async def test_every_mcp_request_gets_a_reply(rig):

@@ -16,6 +16,6 @@ def for_seats(config: Config) -> dict[str, Provider]:
         if seat.provider not in PROVIDERS:
             raise Problem(f"{where}.provider: “{seat.provider}” is not one of {', '.join(PROVIDERS)}")
         providers[name] = PROVIDERS[seat.provider](seat)
-        if not providers[name].command:
+        if not (providers[name].command or seat.pane):
             raise Problem(f"{where}.command: it is missing")
     return providers

@@ -4,10 +4,15 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from enum import Enum, auto
+from pathlib import Path
 
 from openarms.config import SeatConfig
 from openarms.runner import Runner
 from openarms.seats.tmux import Screen
+
+_KEYS = {"ctrl-c": "\x03", "escape": "\x1b"}
+# Spinners and clocks move while nothing else does.
+_NOT_WORDS = re.compile(r"\d[\d.:,]* ?(ms|[smh]\b)?|[\W_]")
 
 
 class Prompt(Enum):
@@ -22,14 +27,14 @@ class Prompt(Enum):
 
 class Provider(ABC):
     default_command: tuple[str, ...] = ()
-    # Sent only while the prompt reads BUSY.
-    interrupt_key: str | None = None
+    default_interrupt_key: str | None = None
     # Text that the CLI would expand or alter even inside a paste. A turn that holds any goes by file.
     own_syntax: re.Pattern[str] | None = None
 
     def __init__(self, seat: SeatConfig) -> None:
         self.seat = seat
         self.command = seat.command or list(self.default_command)
+        self.interrupt_key = _KEYS[seat.interrupt_key] if seat.interrupt_key else self.default_interrupt_key
 
     @abstractmethod
     def prepare(self, runner: Runner, environment: Mapping[str, str], instructions: str) -> dict[str, str]:
@@ -37,6 +42,20 @@ class Provider(ABC):
 
     @abstractmethod
     def read_prompt(self, screen: Screen) -> Prompt: ...
+
+    def resume_options(self, runner: Runner, note: Path) -> list[str]:
+        """What to add to the command to take up a conversation, of which its bridge keeps this note."""
+        return []
+
+    def can_interrupt(self, screen: Screen) -> bool:
+        return self.prompt(screen) is Prompt.BUSY
+
+    def progress(self, screen: Screen) -> str:
+        """Changes whenever the agent shows that it is getting somewhere."""
+        return f"{screen.pane.scrolled} {_NOT_WORDS.sub('', ' '.join(self.output_rows(screen)))}"
+
+    def output_rows(self, screen: Screen) -> list[str]:
+        return screen.rows
 
     def would_alter(self, text: str) -> bool:
         return self.own_syntax is not None and self.own_syntax.search(text) is not None

@@ -20,3 +20,7 @@ class Custom(Provider):
     def read_prompt(self, screen: Screen) -> Prompt:
         # Only the cursor's row: a question higher up has been answered, or is part of an answer.
         return Prompt.DIALOG if _QUESTION.search(screen.rows[screen.pane.cursor_y]) else Prompt.IDLE
+
+    def can_interrupt(self, screen: Screen) -> bool:
+        # With no pattern for it, the only sign of being busy is that its turn has not ended.
+        return self.prompt(screen) is (Prompt.BUSY if self.seat.busy_pattern else Prompt.IDLE)

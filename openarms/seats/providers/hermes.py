@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from pathlib import Path
 
 from openarms.runner import Runner
 from openarms.seats.providers import hermes_plugin
@@ -10,6 +11,8 @@ from openarms.seats.tmux import Screen
 
 _DIALOG_ICONS = ("⚠", "?", "✎", "🔐", "🔑")
 _BUSY_ICON = "⚕"
+# Above the input box: a rule, the status bar, and a spinner whose words change by themselves.
+_STATUS_ROWS = 4
 # The profile's name, if there is one, and the skin's prompt symbol.
 _INPUT_PROMPT = re.compile(r"(?:[a-z0-9][a-z0-9_-]* )?[^\sA-Za-z0-9](?= |$)")
 
@@ -17,7 +20,7 @@ _INPUT_PROMPT = re.compile(r"(?:[a-z0-9][a-z0-9_-]* )?[^\sA-Za-z0-9](?= |$)")
 class Hermes(Provider):
     default_command = ("hermes",)
     # At an idle prompt the same key quits Hermes.
-    interrupt_key = "\x03"
+    default_interrupt_key = "\x03"
     own_syntax = re.compile(
         # References, which it replaces with a file, a page or a diff.
         r"(?<![\w/])@((diff|staged)\b|(file|folder|git|url):)|\[Pasted text #"
@@ -28,6 +31,13 @@ class Hermes(Provider):
     def prepare(self, runner: Runner, environment: Mapping[str, str], instructions: str) -> dict[str, str]:
         hermes_plugin.install(runner, hermes_plugin.home_of(runner, self.command, environment))
         return {"HERMES_EPHEMERAL_SYSTEM_PROMPT": instructions}
+
+    def resume_options(self, runner: Runner, note: Path) -> list[str]:
+        session = (runner.read(note) or "").strip()
+        return [f"--resume={session}"] if session else []
+
+    def output_rows(self, screen: Screen) -> list[str]:
+        return screen.rows[: max(0, screen.pane.cursor_y - _STATUS_ROWS)]
 
     def read_prompt(self, screen: Screen) -> Prompt:
         """The cursor rests in the input box, which opens with a sign of the state.

@@ -1,0 +1,86 @@
+"""The owner's slash commands. None of them waits for an agent, or joins an agent's queue."""
+
+from dataclasses import replace
+
+from openarms.core import cards, launches, supervision
+from openarms.core.actions import SendView
+from openarms.core.card import Card
+from openarms.core.events import CommandReceived
+from openarms.core.model import Actor, Cause, Pause, RunStatus, Seat, Session
+from openarms.core.notices import Command, Notice, View
+from openarms.core.step import Refusal, Step
+
+
+def receive(step: Step, event: CommandReceived) -> None:
+    session = step.session_at(event.place)
+    step.record(event, session.id)
+    acts = event.command in (Command.STOP, Command.NEW, Command.SEAT)
+    if acts and step.now - event.sent_at > step.fleet.times.old_message:
+        step.tell(session.id, Notice.OLD_COMMAND, command=event.command)
+    elif event.command is Command.STOP:
+        _stop(step, session, event)
+    elif event.command is Command.NEW:
+        _renew(step, session)
+    elif event.command is Command.SEAT:
+        _bind(step, step.sessions[session.id], event.argument)
+    else:
+        card = cards.shown_in(step, event.reply_to) if event.command is Command.WHY else None
+        step.do(SendView(event.place, View(event.command), event.argument or (card.id if card else "")))
+
+
+def _stop(step: Step, session: Session, event: CommandReceived) -> None:
+    """What is named or replied to; failing that, the answer to this topic; failing that, its cards."""
+    busy = [seat for seat in step.seats if not seat.idle]
+    if spec := step.fleet.seat_named(event.argument):
+        chosen = [seat for seat in busy if seat.id == spec.name]
+    elif card := _card_meant(step, event):
+        chosen = [seat for seat in busy if seat.turn and seat.turn.card == card.id]
+        if not chosen and card.can_be_stopped:
+            cards.hold(step, card, Pause(Cause.ASKED, Actor.OWNER))
+            step.tell(session.id, Notice.CARD_STOPPED, card=card.id, title=card.title)
+            return
+    elif event.argument:
+        chosen = []
+    else:
+        chosen = [seat for seat in busy if _works_for(step, seat, session)]
+        chosen = [seat for seat in chosen if seat.id == step.seat_serving(session)] or chosen
+    for seat in chosen:
+        supervision.stop(step, step.seats[seat.id], session.id)
+    if not chosen:
+        step.tell(session.id, Notice.NOTHING_TO_STOP, seats=", ".join(seat.id for seat in busy) or "-")
+
+
+def _card_meant(step: Step, event: CommandReceived) -> Card | None:
+    try:
+        return cards.find(step, event.argument) if event.argument else cards.shown_in(step, event.reply_to)
+    except Refusal:
+        return None
+
+
+def _works_for(step: Step, seat: Seat, session: Session) -> bool:
+    run = step.run_in(seat)
+    if run and run.asked_in == session.id:
+        return True
+    # A topic that is bound to a worker speaks for that worker, whatever it is on.
+    return seat.id == session.seat or session.id in seat.stopping_for
+
+
+def _renew(step: Step, session: Session) -> None:
+    seat = step.seats[step.seat_serving(session)]
+    if step.fleet.seats[seat.id].adopted:
+        step.tell(session.id, Notice.CANNOT_RENEW, seat=seat.id)
+        return
+    waiting = [run for run in step.runs if run.seat == seat.id and run.status is RunStatus.QUEUED]
+    for run in waiting:
+        step.runs.put(replace(run, conversation=run.conversation or seat.conversation))
+    step.seats.put(launches.renewed(step, seat))
+    step.tell(session.id, Notice.RENEWED if seat.idle and not waiting else Notice.RENEWS_LATER, seat=seat.id)
+
+
+def _bind(step: Step, session: Session, name: str) -> None:
+    if name:
+        if not (spec := step.fleet.seat_named(name)):
+            step.tell(session.id, Notice.NO_SUCH_SEAT, name=name, seats=", ".join(step.fleet.seats))
+            return
+        session = step.sessions.put(replace(session, seat=None if spec is step.fleet.pm else spec.name))
+    step.tell(session.id, Notice.TOPIC_SERVED_BY, seat=step.seat_serving(session), pm=step.fleet.pm.name)

@@ -1,0 +1,88 @@
+"""What OpenArms sees for itself. Evidence is of one exact content, and a later change voids it."""
+
+from dataclasses import replace
+
+from openarms.core import briefs, cards, runs
+from openarms.core.actions import GatherEvidence, SaveWork
+from openarms.core.card import Card, Evidence, Stage, Verdict
+from openarms.core.card_events import Change, EvidenceGathered, WorkSaved
+from openarms.core.model import RunKind
+from openarms.core.notices import Notice
+from openarms.core.step import Step
+
+_RESTS_ON_EVIDENCE = (Stage.AWAITING_VERDICT, Stage.ACCEPTED, Stage.APPROVED)
+
+
+def gather(step: Step, card: Card) -> None:
+    card = cards.move(step, card, Stage.CHECKING, attempt=step.mint())
+    step.do(GatherEvidence(card.id, card.attempt, cards.worker_is_at_it(step, card)))
+
+
+def take(step: Step, event: EvidenceGathered) -> None:
+    if not (card := cards.awaiting(step, event)):
+        return
+    step.record(event, card.session_id)
+    before, seen = card.evidence, event.evidence
+    card = replace(card, version=card.version + 1).with_round(evidence=seen)
+    if seen != before:
+        _tell_story(step, card, seen)
+    # Work in place that was accepted is looked at once more, since other cards share its folder.
+    if before and card.round.verdict is Verdict.ACCEPT:
+        if set(seen.faults) <= set(card.round.override) and set(seen.touched) <= set(before.touched):
+            cards.announce(step, cards.finish(step, card), Notice.CARD_DONE)
+            return
+        cards.note(step, card, Change.VOIDED)
+    cards.move(step, _undecided(card), Stage.AWAITING_VERDICT)
+
+
+def _tell_story(step: Step, card: Card, seen: Evidence) -> None:
+    if seen.faults:
+        cards.note(step, card, Change.FAILED, detail=", ".join(seen.faults))
+    elif seen.results:
+        cards.note(step, card, Change.PASSED, detail=", ".join(r.check.name for r in seen.results))
+    else:
+        cards.note(step, card, Change.UNCHECKED)
+    if seen.touched:
+        cards.note(step, card, Change.TAMPERED, detail=", ".join(touched.path for touched in seen.touched))
+
+
+def request_review(step: Step, card: Card) -> None:
+    run = runs.for_pm(
+        step, RunKind.REVIEW, briefs.review_request(card), card.asked_in, card.asked_in, card.id
+    )
+    step.cards.put(card.with_round(pm_run_id=run.id))
+
+
+def void(step: Step, card: Card) -> None:
+    """The verdict and the owner's tap were for other content, and go with the evidence."""
+    cards.note(step, card, Change.VOIDED)
+    if card.round.verdict is Verdict.ACCEPT:
+        cards.announce(step, card, Notice.EVIDENCE_VOID)
+    cards.end_runs(step, card)
+    card = replace(_undecided(card).with_round(evidence=None), version=card.version + 1)
+    cards.move(step, card, Stage.CHECKING)
+
+
+def _undecided(card: Card) -> Card:
+    card = card.with_round(verdict=None, verdict_by=None, reason="", override=(), pm_run_id=None)
+    return replace(card, obstacle="")
+
+
+def save(step: Step, card: Card) -> None:
+    if card.branch and card.project:
+        step.do(SaveWork(card.id, card.project, card.branch))
+
+
+def worker_left(step: Step, card: Card) -> None:
+    """A worker that was stopped, or went on after its report, may have left changes that nothing has seen."""
+    gathering = any(isinstance(a, GatherEvidence) and a.card == card.id for a in step.actions.values())
+    if not gathering and not card.quarantine:
+        save(step, card)
+
+
+def take_saved(step: Step, event: WorkSaved) -> None:
+    card = step.cards.get(event.card)
+    if not (card and card.stage in _RESTS_ON_EVIDENCE and card.evidence) or card.pause:
+        return
+    if not card.evidence.is_of(event.tree):
+        void(step, card)

@@ -1,0 +1,124 @@
+"""What passes between OpenArms itself and a person. The words are chosen where the language is known."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Notice(StrEnum):
+    OLD_MESSAGE = auto()
+    OLD_COMMAND = auto()
+    ATTACHMENT_LEFT_OUT = auto()
+    NO_LANES = auto()
+    CHECKS_RUN_WORKER_CODE = auto()
+
+    # Why a turn has not reached its agent
+    WAITS_FOR_START = auto()
+    WAITS_FOR_RESTART = auto()
+    WAITS_FOR_OWNER = auto()
+    WAITS_FOR_LIMIT = auto()
+    WAITS_FOR_TOPIC = auto()
+    WAITS_FOR_DESK = auto()
+    WAITS_FOR_DIALOG = auto()
+    WAITS_FOR_PROMPT = auto()
+    WAITS_FOR_CONFIRMATION = auto()
+
+    # Why a turn brought no answer
+    NO_ANSWER = auto()
+    TURN_FAILED = auto()
+    USAGE_LIMIT = auto()
+    SEAT_STOPPED = auto()
+    NEVER_CONFIRMED = auto()
+    TIMED_OUT = auto()
+
+    # Seats
+    SEAT_KEEPS_STOPPING = auto()
+    SEAT_GIVEN_UP = auto()
+    SEAT_SILENT = auto()
+    SEAT_AT_DIALOG = auto()
+    SEAT_QUARANTINED = auto()
+
+    # Cards
+    CARD_WAITS_FOR_WORKER = auto()
+    CHECKS_NEED_APPROVAL = auto()
+    WORKER_RESTARTED = auto()
+    CARD_PARKED = auto()
+    CARD_HANDED_OVER = auto()
+    VERDICT_PENDING = auto()
+    DECISION_NEEDED = auto()
+    EVIDENCE_VOID = auto()
+    MERGE_SENT_BACK = auto()
+    CARD_MERGED = auto()
+    CARD_DONE = auto()
+    AFTER_MERGE_FAILED = auto()
+    FEEDBACK_QUEUED = auto()
+    FEEDBACK_KEPT = auto()
+    FEEDBACK_SENT = auto()
+
+    # Replies to commands
+    STOPPING = auto()
+    STOPPED = auto()
+    CANNOT_STOP = auto()
+    NOTHING_TO_STOP = auto()
+    CARD_STOPPED = auto()
+    RENEWED = auto()
+    RENEWS_LATER = auto()
+    CANNOT_RENEW = auto()
+    TOPIC_SERVED_BY = auto()
+    NO_SUCH_SEAT = auto()
+
+
+class Command(StrEnum):
+    STATUS = auto()
+    BOARD = auto()
+    WHY = auto()
+    STOP = auto()
+    NEW = auto()
+    SEAT = auto()
+    SCHEDULES = auto()
+    HELP = auto()
+
+
+class View(StrEnum):
+    STATUS = auto()
+    BOARD = auto()
+    WHY = auto()
+    SCHEDULES = auto()
+    HELP = auto()
+    DIGEST = auto()
+    DIFF = auto()
+
+
+class Verb(StrEnum):
+    """What can be asked for, by a button, a tool or the command line."""
+
+    ACCEPT = auto()
+    ACCEPT_ANYWAY = auto()
+    MERGE = auto()
+    REWORK = auto()
+    HOLD = auto()
+    QUARANTINE = auto()
+    RELEASE = auto()
+    REASSIGN = auto()
+    ARCHIVE = auto()
+    SEND_NOW = auto()
+    RUN_CHECKS = auto()
+    SKIP_CHECKS = auto()
+    DIFF = auto()
+    STOP = auto()
+    RESTART = auto()
+    DELIVER = auto()
+    DROP = auto()
+    PAUSE = auto()
+    RESUME = auto()
+    DELETE = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Button:
+    verb: Verb
+    card: str = ""
+    # The card's version when the button was offered. A decision holds only for the evidence that was shown.
+    version: int = 0
+    seat: str = ""
+    # A run's id, or a schedule's.
+    subject: str = ""

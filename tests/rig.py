@@ -7,6 +7,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
@@ -174,6 +175,7 @@ class Rig:
             forum, api_url, self.home.root, tmux_socket
         )
         self.daemon = None
+        self._program = ["-m", "openarms"]
 
     def add(self, name, mode="manual", **settings):
         """A puppet in a seat. The one called pm is the PM, and any other is a worker on the project."""
@@ -206,7 +208,7 @@ class Rig:
         self.write_config()
         with (self.folder / "daemon.log").open("ab") as log:
             self.daemon = await asyncio.create_subprocess_exec(
-                sys.executable, "-m", "openarms", "serve", *options, env=self.env, stdout=log, stderr=log
+                sys.executable, *self._program, "serve", *options, env=self.env, stdout=log, stderr=log
             )
 
     async def start(self, *options, ready=True):
@@ -220,6 +222,15 @@ class Rig:
                 return False
 
         await until(up)
+
+    async def start_at(self, moment):
+        """Start the daemon, or start it again, with its clock and the forum's set to this moment."""
+        await self.stop()
+        shift = moment.timestamp() - time.time()
+        self.forum.clock = lambda: time.time() + shift
+        shifted = f"import time; real = time.time; time.time = lambda: real() + {shift}"
+        self._program = ["-c", f"{shifted}; import openarms.__main__"]
+        await self.start()
 
     async def stop(self, how=signal.SIGTERM):
         if self.daemon and self.daemon.returncode is None:

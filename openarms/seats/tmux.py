@@ -26,7 +26,6 @@ _FIELDS = (
     "pane_input_off",
     "cursor_x",
     "cursor_y",
-    "history_size",
     "pid",
     "@openarms_seat",
     "@openarms_launch",
@@ -63,12 +62,10 @@ class Pane:
     receipt: str
     cursor_x: int
     cursor_y: int
-    # Lines that have left the top of the screen.
-    scrolled: int
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        id, pid, dead, status, off, x, y, scrolled, server, tag, mark, receipt, same, session = line.split(
+        id, pid, dead, status, off, x, y, server, tag, mark, receipt, same, session = line.split(
             "|", len(_FIELDS) - 1
         )
         launch, _, launched_pid = mark.partition("-")
@@ -85,7 +82,6 @@ class Pane:
             receipt,
             int(x),
             int(y),
-            int(scrolled),
         )
 
 

@@ -9,6 +9,7 @@ import structlog
 
 from openarms.core import actions, card_events, cards
 from openarms.core.card import Card
+from openarms.core.events import SeatLost
 from openarms.core.fleet import Check, Project, SeatSpec
 from openarms.errors import Problem
 from openarms.home import Home
@@ -80,9 +81,15 @@ class Workshop:
             return self._runner.read_bytes(file, limit)
 
     async def prepare(self, job: Job[actions.PrepareWork]) -> None:
-        def work(card: Card) -> Awaitable[card_events.Input]:
-            worker = self._engine.state.fleet.seats.get(card.seat or "")
-            return self._site(card).prepare(worker.copy if worker else None)
+        async def work(card: Card) -> card_events.Input:
+            state = self._engine.state
+            worker = state.fleet.seats.get(card.seat or "")
+            if worker and worker.copy and not self._runner.exists(worker.copy):
+                # Its agent is still in the deleted folder, and would never see the new one.
+                await self._engine.submit(
+                    SeatLost(state.seats[worker.name].launch, "its worktree was deleted")
+                )
+            return await self._site(card).prepare(worker.copy if worker else None)
 
         await self._perform(job, work)
 

@@ -9,16 +9,6 @@ from tests.rig import is_running, until
 CHECK = "echo looking for fixed; test -f fixed"
 
 
-@pytest.fixture
-def pm(rig):
-    return rig.add("pm")
-
-
-@pytest.fixture
-def builder(rig):
-    return rig.add("builder")
-
-
 async def delegate(rig, pm, *titles, topic=None, **arguments):
     rig.forum.say("please", topic)
     await pm.next_turn()

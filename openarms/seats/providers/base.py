@@ -51,8 +51,10 @@ class Provider(ABC):
         return self.prompt(screen) is Prompt.BUSY
 
     def progress(self, screen: Screen) -> str:
-        """Changes whenever the agent shows that it is getting somewhere."""
-        return f"{screen.pane.scrolled} {_NOT_WORDS.sub('', ' '.join(self.output_rows(screen)))}"
+        """Changes whenever the agent shows that it is getting somewhere. Repeating a line is not that."""
+        return " ".join(
+            dict.fromkeys(filter(None, (_NOT_WORDS.sub("", r) for r in self.output_rows(screen))))
+        )
 
     def output_rows(self, screen: Screen) -> list[str]:
         return screen.rows

@@ -203,6 +203,8 @@ class Card(Record):
     branch: str = ""
     base: str = ""
     conversation: str = ""
+    # Every seat that has had it. A round names only its latest.
+    workers: tuple[str, ...] = ()
     # The checks' results before the work. None until they have run.
     baseline: tuple[CheckResult, ...] | None = None
     rounds: tuple[Round, ...] = ()
@@ -241,6 +243,12 @@ class Card(Record):
     @property
     def can_be_stopped(self) -> bool:
         return self.open and not self.pause and self.stage is not Stage.LANDING
+
+    @property
+    def finishes_by_itself(self) -> bool:
+        """It needs nobody's word any more, and can still be called back."""
+        looked_at_again = self.stage is Stage.CHECKING and self.round.verdict is Verdict.ACCEPT
+        return looked_at_again or self.stage in (Stage.APPROVED, Stage.MERGING)
 
     @property
     def round(self) -> Round:

@@ -145,7 +145,7 @@ def ask_owner(step: Step, card: Card, cause: Cause, reason: str = "") -> Card:
 
 
 def finish(step: Step, card: Card) -> Card:
-    card = move(step, replace(card, finished_at=step.now), Stage.DONE)
+    card = move(step, replace(card, finished_at=step.now, quarantine=None), Stage.DONE)
     note(step, card, Change.DONE)
     step.start_timer(TimerKind.ARCHIVE, card.id, step.fleet.times.archive)
     for other in step.cards.open():

@@ -38,6 +38,9 @@ def take_request(step: Step, event: CardRequested) -> None:
 def _carry_out(step: Step, card: Card, event: CardRequested) -> None:
     if event.verb is not Verb.QUARANTINE:
         cards.check_may_lift(step, card.pause, event.by, f"“{card.title}”")
+    if event.verb is Verb.ARCHIVE:
+        # It also ends a hold that lies under a quarantine.
+        cards.check_may_lift(step, card.hold, event.by, f"“{card.title}”")
     match event.verb:
         case Verb.HOLD:
             card = cards.hold(step, card, Pause(Cause.ASKED, event.by, event.text))
@@ -68,13 +71,14 @@ def _carry_out(step: Step, card: Card, event: CardRequested) -> None:
 
 def quarantine(step: Step, card: Card, pause: Pause) -> None:
     """Unlike a hold, this gives the worker no time to wind down, and takes back the owner's tap."""
-    card = cards.suspend(step, card, pm_too=pause.by is not Actor.PM)
+    # A seat's quarantine cannot be refused. It marks a landing card, in case that landing misses.
+    if not (pause.seat and card.stage is Stage.LANDING):
+        pm_is_telling_why = pause.by is Actor.PM and step.run_taken_by(step.fleet.pm.name)
+        card = cards.suspend(step, card, pm_too=not pm_is_telling_why)
     for seat in step.seats:
         if seat.turn and seat.turn.card == card.id:
             seats.cut_short(step, seat)
-    if card.stage is Stage.APPROVED or (
-        card.stage is Stage.CHECKING and card.round.verdict is Verdict.ACCEPT
-    ):
+    if card.finishes_by_itself:
         card = cards.move(step, card, Stage.ACCEPTED)
     step.cards.put(replace(card, quarantine=pause))
     step.record(CardChanged(Change.PAUSED, pause.by, pause.reason, cause=pause.cause), card.session_id)
@@ -85,7 +89,8 @@ def release(step: Step, card: Card, by: Actor, text: str = "") -> None:
         raise Refusal(f"“{card.title}” is not held or quarantined: it is {briefs.standing(card)}.")
     cards.note(step, card, Change.RELEASED, by, text)
     if card.quarantine:
-        cards.move(step, replace(card, quarantine=None).with_note(by, text), card.stage)
+        card = replace(card, quarantine=None).with_note(by, text)
+        cards.move(step, card, card.stage, attempt=card.attempt)
     elif card.stage is Stage.ASKING and text:
         rounds.answer(step, replace(card, hold=None), by, text)
     elif card.stage is Stage.AWAITING_VERDICT and card.round.verdict is Verdict.REWORK:
@@ -142,6 +147,9 @@ def take_feedback(step: Step, card: Card, message: UserMessageReceived) -> None:
         return
     cards.note(step, card, Change.FEEDBACK, Actor.OWNER, message.text)
     card = step.cards.put(card.with_note(Actor.OWNER, message.text))
+    if card.finishes_by_itself:
+        # No worker would ever hear it, so the owner chooses again between sending it and finishing.
+        card = cards.move(step, card, Stage.ACCEPTED)
     if card.hold and card.hold.cause in _QUESTIONS and not card.quarantine:
         _send_now(step, card)
         step.tell(topic, Notice.FEEDBACK_SENT, card=card.id, title=card.title)

@@ -28,7 +28,9 @@ def take(step: Step, event: EvidenceGathered) -> None:
         _tell_story(step, card, seen)
     # Work in place that was accepted is looked at once more, since other cards share its folder.
     if before and card.round.verdict is Verdict.ACCEPT:
-        if set(seen.faults) <= set(card.round.override) and set(seen.touched) <= set(before.touched):
+        # With no tree, tampering cannot be seen, and only the owner may accept that.
+        no_new_doubt = set(seen.touched) <= set(before.touched) and (seen.tree or not before.tree)
+        if no_new_doubt and set(seen.faults) <= set(card.round.override):
             cards.announce(step, cards.finish(step, card), Notice.CARD_DONE)
             return
         cards.note(step, card, Change.VOIDED)

@@ -39,6 +39,8 @@ def built(step: Step, event: MergeBuilt) -> None:
     elif not card.evidence.files:
         cards.announce(step, cards.finish(step, card), Notice.CARD_DONE)
     else:
+        # The owner may have tapped Merge again on a round whose first merge went wrong.
+        card = card.with_round(conflicts=(), merge_failures=())
         card = cards.move(step, card, Stage.LANDING, attempt=step.mint())
         step.do(FastForward(card.id, card.attempt, event.commit))
 
@@ -63,7 +65,7 @@ def landed(step: Step, event: MergeLanded) -> None:
 def overtaken(step: Step, event: MergeOvertaken) -> None:
     if card := cards.awaiting(step, event):
         step.record(event, card.session_id)
-        cards.move(step, card, Stage.APPROVED)
+        cards.move(step, card, Stage.ACCEPTED if card.quarantine else Stage.APPROVED)
 
 
 def failed(step: Step, event: WorkFailed) -> None:

@@ -224,6 +224,8 @@ class Schedule(Record):
     timezone: str = ""
     paused: bool = False
     ended: bool = False
+    # The instant for which it last fired.
+    fired_for: float | None = None
     run_id: str | None = None
 
     @property

@@ -52,7 +52,7 @@ def reduce(state: State, event: events.Input, now: float, nonce: str) -> Step:
 
 def _receive(step: Step, message: events.UserMessageReceived) -> None:
     card = cards.shown_in(step, message.reply_to)
-    if card and card.open and message.text:
+    if card and card.open and card.stage is not Stage.LANDING and message.text:
         controls.take_feedback(step, card, message)
     else:
         runs.receive(step, message, card.title if card else "")

@@ -46,6 +46,8 @@ def begin(step: Step, event: WorkPrepared) -> None:
     if not (worker := step.fleet.seats.get(card.seat or "")):
         cards.suspend(step, card)
         return
+    if worker.name not in card.workers:
+        card = replace(card, workers=(*card.workers, worker.name))
     new = not card.rounds or card.round.verdict is Verdict.REWORK
     if new:
         card = replace(card, rounds=(*card.rounds, Round(worker.name, step.now)))

@@ -54,6 +54,16 @@ def take_request(step: Step, event: events.ScheduleRequested) -> None:
 
 
 def fire(step: Step, schedule: Schedule) -> None:
+    # A plan that comes late, or after the clock was set back, can name an instant that has had its firing.
+    if schedule.fired_for is None or (schedule.due or 0) > schedule.fired_for:
+        schedule = _carry_out(step, replace(schedule, fired_for=schedule.due))
+    if schedule.every or schedule.cron:
+        _plan(step, schedule)
+    else:
+        step.schedules.put(replace(schedule, ended=True))
+
+
+def _carry_out(step: Step, schedule: Schedule) -> Schedule:
     if schedule.id == DIGEST:
         step.do(SendView(step.fleet.general, View.DIGEST))
     elif not step.runs.get(schedule.run_id):
@@ -61,10 +71,7 @@ def fire(step: Step, schedule: Schedule) -> None:
         text = briefs.scheduled(schedule)
         run = runs.for_pm(step, RunKind.SCHEDULED, text, schedule.asked_in, schedule.asked_in)
         schedule = replace(schedule, run_id=run.id)
-    if schedule.every or schedule.cron:
-        _plan(step, schedule)
-    else:
-        step.schedules.put(replace(schedule, ended=True))
+    return schedule
 
 
 def _plan(step: Step, schedule: Schedule) -> None:

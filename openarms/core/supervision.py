@@ -111,10 +111,7 @@ def take_request(step: Step, event: events.SeatRequested) -> None:
             step.reply = Reply(f"{seat.id} is quarantined, and so is every open card that it has worked on.")
         case Verb.RELEASE if seat.quarantine:
             cards.check_may_lift(step, seat.quarantine, event.by, seat.id)
-            launches.launch(step, replace(seat, quarantine=None, failures=0, trouble=""))
-            for card in step.cards.open():
-                if card.quarantine == seat.quarantine:
-                    controls.release(step, card, event.by)
+            _release(step, seat, event.by)
             step.reply = Reply(f"{seat.id} is released, with the cards that were quarantined along with it.")
         case _:
             condition = "quarantined" if seat.quarantine else "running" if seat.launch else "down"
@@ -132,10 +129,23 @@ def _quarantine(step: Step, seat: Seat, pause: Pause) -> None:
     if seat.launch:
         step.do(EndAgent(seat.id, seat.launch, not seat.idle))
     for card in step.cards.open():
-        its_work = any(round.seat == seat.id for round in card.rounds)
-        its_work |= card.seat == seat.id and card.stage is not Stage.QUEUED
-        if its_work and not card.quarantine and card.stage is not Stage.LANDING:
+        if _is_work_of(seat, card) and not card.quarantine:
             controls.quarantine(step, card, pause)
+
+
+def _release(step: Step, seat: Seat, by: Actor) -> None:
+    launches.launch(step, replace(seat, quarantine=None, failures=0, trouble=""))
+    for card in step.cards.open():
+        if card.quarantine != seat.quarantine:
+            continue
+        if other := next((s for s in step.seats if s.quarantine and _is_work_of(s, card)), None):
+            step.cards.put(replace(card, quarantine=other.quarantine))
+        else:
+            controls.release(step, card, by)
+
+
+def _is_work_of(seat: Seat, card: Card) -> bool:
+    return seat.id in card.workers or (card.seat == seat.id and card.stage is not Stage.QUEUED)
 
 
 def stop(step: Step, seat: Seat, topic: str) -> None:

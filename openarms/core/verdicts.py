@@ -112,8 +112,9 @@ def override(step: Step, card: Card) -> None:
 
 
 def rework_for_owner(step: Step, card: Card) -> None:
-    """A tap gives no reason. Unless there is feedback or a fault to go on, the owner is asked for one."""
-    if card.notes or (_evidence_for(card).faults and not card.round.override):
+    """A tap gives no reason. Unless the worker has something else to go on, the owner is asked for one."""
+    has_reason = card.notes or card.round.verdict is Verdict.REWORK
+    if has_reason or (_evidence_for(card).faults and not card.round.override):
         send_back(step, card, Actor.OWNER, "")
     else:
         cards.ask_owner(step, card, Cause.NEEDS_FEEDBACK)

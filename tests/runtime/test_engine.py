@@ -6,7 +6,9 @@ import pytest
 import structlog
 
 from openarms.core import events
-from openarms.core.actions import LaunchSeat
+from openarms.core.actions import LaunchSeat, SendNotice
+from openarms.core.card_events import WorkReported
+from openarms.core.notices import Notice
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Outbox
 from openarms.runtime.timers import Timers
@@ -90,7 +92,7 @@ async def test_a_key_counts_once_in_a_batch_across_batches_and_across_restarts(d
     assert texts(engine) == ["first"]
 
 
-@pytest.mark.parametrize("bad", [events.WorkReported("nobody", None), message("\ud83d")])
+@pytest.mark.parametrize("bad", [WorkReported("nobody", None), message("\ud83d")])
 async def test_an_event_that_cannot_be_reduced_or_stored_is_set_aside(database, bad):
     async with started(database) as engine:
         replies = await asyncio.gather(*map(engine.submit, (message("before"), bad, message("after"))))
@@ -143,4 +145,6 @@ async def test_a_timer_that_fell_due_while_the_daemon_was_down_fires(database):
         await until(lambda: all(timer.due > 3600 for timer in engine.state.timers))
         waiting = (await engine.store.load_actions()).values()
 
-    assert [type(action).__name__ for action in waiting][-1] == "SendNotice"
+    assert [action.notice for action in waiting if isinstance(action, SendNotice)][
+        -1
+    ] is Notice.WAITS_FOR_RESTART

@@ -5,90 +5,139 @@ import os
 import signal
 import sys
 import tempfile
-import textwrap
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import typer
 
 from openarms.cli import board
+from openarms.cli.demo_owner import Owner, ask
 from openarms.config import without_secrets
 from openarms.core.model import Lane
 from openarms.errors import Problem
 from openarms.home import Home
-from openarms.plain_text import without_controls
 from openarms.relay import client
 from openarms.runner import Finished, Runner
-from openarms.sandbox import rig, sample
+from openarms.sandbox import projects, rig, sample
 from openarms.sandbox.forum import Forum, serve
 from openarms.sandbox.private_tmux import private_tmux
+from openarms.sandbox.scripted import STORIES
 from openarms.seats.providers import PROVIDERS
-from openarms.wording import Wording
+from openarms.work.git import Git, GitError
 
-TOPIC = "Invoices"
 SCRIPTED_SECONDS = 25
 REAL_SECONDS = 600
 # Long enough for a person to see the card in each lane.
 PAUSE_SECONDS = 2
+_SAVE_SECONDS = 30
+_PROJECT = "demo"
 
 
-def run(*, once: bool, pm: str | None, worker: str | None) -> None:
-    pause = 0 if once else PAUSE_SECONDS
-    seats = dict([_seat("pm", pm, pause), _seat("worker", worker, pause)])
-    limit = REAL_SECONDS if pm or worker else SCRIPTED_SECONDS
+@dataclass(frozen=True, slots=True)
+class Options:
+    once: bool
+    pm: str | None
+    worker: str | None
+    project: Path | None
+    check: str | None
+
+    @property
+    def story(self) -> str:
+        return "tour" if self.project else "sample"
+
+    @property
+    def limit(self) -> float:
+        return REAL_SECONDS if self.pm or self.worker or self.project else SCRIPTED_SECONDS
+
+
+def run(options: Options) -> None:
+    roles = (("pm", "pm", options.pm), *(("worker", f"worker-{n}", options.worker) for n in (1, 2)))
+    seats = {
+        (name if choice else f"scripted-{name}"): _seat(options, role, choice) for role, name, choice in roles
+    }
     try:
-        asyncio.run(_demo(seats, limit if once else None))
+        asyncio.run(_demo(options, seats))
+    except GitError as error:
+        raise Problem(str(error)) from None
     except asyncio.CancelledError:
-        if once:
+        if options.once:
             raise Problem("The demo was stopped before the work reached Done.") from None
 
 
-def _seat(role: str, choice: str | None, pause: float) -> tuple[str, dict[str, object]]:
-    seat: dict[str, object] = {"role": role, "project": "invoices"}
+def _seat(options: Options, role: str, choice: str | None) -> dict[str, object]:
+    seat: dict[str, object] = {"role": role, "project": _PROJECT}
     if choice is None:
-        script = [sys.executable, "-m", "openarms.sandbox.scripted", role, str(pause)]
-        return f"scripted-{role}", seat | {"provider": "custom", "command": script}
+        pause = 0 if options.once else PAUSE_SECONDS
+        # -P, or a module in the project's folder could stand in for one of Python's.
+        script = [sys.executable, "-P", "-m", "openarms.sandbox.scripted", role, options.story, str(pause)]
+        return seat | {"provider": "custom", "command": script}
     name, _, command = choice.partition(":")
     provider = PROVIDERS.get(name.strip().lower())
     if provider is None or not (command or provider.default_command):
         raise typer.BadParameter("give hermes, hermes:COMMAND or custom:COMMAND", param_hint=f"--{role}")
-    return role, seat | {"provider": name, "command": command, "pass_env": ["OPENAI_API_KEY"]}
+    return seat | {"provider": name, "command": command, "pass_env": ["OPENAI_API_KEY"]}
 
 
-async def _demo(seats: dict[str, dict[str, object]], limit: float | None) -> None:
+async def _demo(options: Options, seats: dict[str, dict[str, object]]) -> None:
     this = asyncio.current_task()
     assert this
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         # Once only, so that a second Ctrl+C does not cut the clean-up short.
         asyncio.get_running_loop().add_signal_handler(number, lambda: this.cancelling() or this.cancel())
-    forum = Forum(writes_per_minute=0)
-    topic = forum.create_topic(TOPIC)
+    story, forum = STORIES[options.story], Forum(writes_per_minute=0)
+    topic = forum.create_topic(story.topic)
+    runner = Runner(without_secrets(os.environ))
     async with AsyncExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="openarms-demo-")))
-        home = _furnish(folder, seats)
+        home = Home(folder / "home")
+        home.create()
+        project = await stack.enter_async_context(_project(options, Git(runner, home.worktrees), home))
+        config = {"projects": {_PROJECT: project}, "seats": seats}
+        home.config.write_text(rig.toml(config), encoding="utf-8")
         server = await stack.enter_async_context(serve(forum))
         tmux = os.environ.get("OPENARMS_TMUX_BIN") or "tmux"
-        socket = await stack.enter_async_context(private_tmux(Runner(without_secrets(os.environ)), tmux))
+        socket = await stack.enter_async_context(private_tmux(runner, tmux))
         environment = {name: value for name, value in os.environ.items() if not name.startswith("OPENARMS_")}
         environment |= rig.variables(forum, server.api_url, home.root, socket) | {"OPENARMS_TMUX_BIN": tmux}
         daemon = await stack.enter_async_context(_daemon(environment))
         await _unless_it_stops(daemon, forum.until(lambda: len(forum.topics) > len(Lane), SCRIPTED_SECONDS))
-        if limit is None:
-            _invite(server.page_url, socket, home)
-            await _unless_it_stops(daemon, asyncio.Event().wait())
-        else:
-            await _play(forum, topic, home, daemon, limit)
+        if options.once:
+            return await _play(options, Owner(forum, topic, home), home, daemon)
+        if options.project:
+            stack.push_async_callback(_save_open_work, home)
+        _invite(options, server.page_url, socket, home)
+        return await _unless_it_stops(daemon, asyncio.Event().wait())
 
 
-def _furnish(folder: Path, seats: dict[str, dict[str, object]]) -> Home:
-    home, project = Home(folder / "home"), folder / "invoices"
-    home.create()
-    sample.create(project)
-    projects = {"invoices": {"path": str(project), "checks": {"tests": sample.CHECK}}}
-    home.config.write_text(rig.toml({"projects": projects, "seats": seats}), encoding="utf-8")
-    return home
+@asynccontextmanager
+async def _project(options: Options, git: Git, home: Home) -> AsyncIterator[dict[str, object]]:
+    check = options.check or (None if options.project else sample.CHECK)
+    settings: dict[str, object] = {"checks": {"tests": check} if check else {}}
+    own = home.root.with_name("project")
+    if not options.project:
+        yield settings | {"path": str(await projects.make_sample(git, own))}
+    elif options.once:
+        # Nobody is there to tap, and only a person's tap may change their repository.
+        yield settings | {"path": str(await projects.clone(git, options.project, own))}
+    else:
+        async with projects.borrow(git, options.project, home.worktrees) as path:
+            yield settings | {"path": str(path)}
+
+
+async def _save_open_work(home: Home) -> None:
+    """The worktrees go with the demo. Archiving a card commits what lies in its worktree to its branch."""
+    with suppress(client.DaemonError, TimeoutError):
+        async with asyncio.timeout(_SAVE_SECONDS):
+            for card in reversed((await ask(home, "board.list"))["cards"]):
+                if card["whose_move"]:
+                    with suppress(client.DaemonError):
+                        reply = await ask(home, "card.request", verb="archive", card=str(card["number"]))
+                        print(reply["text"])
+            while {"SaveWork", "FastForward"} & {*(await ask(home, "work.pending"))["actions"]}:
+                await asyncio.sleep(0.05)
 
 
 @asynccontextmanager
@@ -115,37 +164,27 @@ async def _unless_it_stops(daemon: asyncio.Task[Finished], work: Coroutine[Any, 
     task.result()
 
 
-def _invite(page_url: str, socket: str, home: Home) -> None:
+def _invite(options: Options, page_url: str, socket: str, home: Home) -> None:
+    story = STORIES[options.story]
+    own = f"Cards get branches in {options.project}, and tapping Merge really merges there.\n"
     print(
         f"The local forum is at\n\n  {page_url}\n\n"
-        f"Open the topic “{TOPIC}” and write something like:\n\n  {sample.REQUEST}\n\n"
+        f"Open the topic “{story.topic}” and write something like:\n\n  {story.request}\n\n"
         f"The agents:  tmux -L {socket} attach\n"
         f"The board:   OPENARMS_HOME={home.root} openarms board\n\n"
-        "Agents named “scripted” follow a script and use no model. Ctrl+C ends the demo and removes it all.",
+        f"Agents named “scripted” follow a script and use no model.\n{own if options.project else ''}"
+        f"Ctrl+C ends the demo and removes {'all else' if options.project else 'it all'}.",
         flush=True,
     )
 
 
-async def _play(forum: Forum, topic: int, home: Home, daemon: asyncio.Task[Finished], limit: float) -> None:
-    async def story() -> None:
-        done = forum.topic_named(Wording("en").lane(Lane.DONE))
-        forum.say(sample.REQUEST, topic)
-        async with asyncio.timeout(limit):
-            await forum.until(lambda: forum.messages(done), limit)
-            # The PM gives its verdict first and its answer after.
-            while any((await _ask(home, "work.pending")).values()):
-                await asyncio.sleep(0.05)
-
+async def _play(options: Options, owner: Owner, home: Home, daemon: asyncio.Task[Finished]) -> None:
+    story = STORIES[options.story]
+    if options.project:
+        print(f"This runs on a clone of {options.project}, which is left as it is.\n")
     try:
-        await _unless_it_stops(daemon, story())
+        await _unless_it_stops(daemon, asyncio.wait_for(owner.play(story.request), options.limit))
     finally:
-        print(f"Topic “{TOPIC}”")
-        for message in forum.messages(topic):
-            speaker = "Bot" if message.sender.is_bot else message.sender.first_name
-            print(textwrap.indent(without_controls(f"{speaker}: {message.text}"), "  "))
+        print(f"Topic “{story.topic}”\n{owner.transcript()}")
         if not daemon.done():
-            print(f"\n{board.render(await _ask(home, 'board.list'))}")
-
-
-async def _ask(home: Home, method: str) -> Any:
-    return await asyncio.to_thread(client.call, method, home=str(home.root))
+            print(f"\n{board.render(await ask(home, 'board.list'))}")

@@ -1,6 +1,7 @@
 """The subcommands. Exit 0 on success, 1 on failure and 2 on wrong usage."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -66,12 +67,25 @@ def demo(
         bool, typer.Option("--once", help="Play the story, print it, and exit 0 if the work reached Done.")
     ] = False,
     pm: Annotated[str | None, typer.Option(metavar="PROVIDER", help=_AGENT.format("PM"))] = None,
-    worker: Annotated[str | None, typer.Option(metavar="PROVIDER", help=_AGENT.format("worker"))] = None,
+    worker: Annotated[str | None, typer.Option(metavar="PROVIDER", help=_AGENT.format("workers"))] = None,
+    project: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            resolve_path=True,
+            help="Work on this git repository in place of the sample. With --once, on a clone of it.",
+        ),
+    ] = None,
+    check: Annotated[
+        str | None, typer.Option(metavar="COMMAND", help="The project's check, such as 'pytest -q'.")
+    ] = None,
 ) -> None:
     """Try the whole loop on a local forum, with no account or key."""
-    from openarms.cli.demo import run
+    from openarms.cli.demo import Options, run
 
-    run(once=once, pm=pm, worker=worker)
+    run(Options(once, pm, worker, project, check))
 
 
 def main() -> None:

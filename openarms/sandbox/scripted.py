@@ -1,6 +1,6 @@
 """The demo's agents. No model is behind them: they follow a script, through the real hook and tools.
 
-Usage: python -m openarms.sandbox.scripted pm|worker SECONDS_PER_TURN
+Usage: python -m openarms.sandbox.scripted pm|worker sample|tour SECONDS_PER_TURN
 """
 
 import re
@@ -8,56 +8,65 @@ import sys
 import time
 from pathlib import Path
 
-from openarms.sandbox import sample, terminal
+from openarms.sandbox import sample, terminal, tour
+from openarms.sandbox.story import Story
 
-TITLE = "Fix the rounding in invoices"
-_INSTRUCTIONS = "total() in invoices.py is a cent out. Fix it so that the tests pass, without changing them."
+STORIES = {"sample": sample.STORY, "tour": tour.STORY}
 
 
-def pm(tools: terminal.Tools, turn: str) -> str:
+def pm(story: Story, tools: terminal.Tools, turn: str) -> str:
     header, _, body = turn.partition("\n")
-    if "| from: OpenArms |" in header and (card := re.match(r"Card (\d+)", body)):
-        return _review(tools, card[1], failing="accept is refused" in body)
+    if "| from: OpenArms |" in header:
+        card = re.match(r"Card (\d+), (“.*”): \S+ has ended round", body)
+        return _review(story, tools, card[1], card[2], body) if card else "My script has no answer to that."
     board, _ = tools.call("openarms_board")
-    if TITLE in board:
-        return "I only know one story, and it has been started. The lanes show where it stands."
-    text, refused = tools.call("openarms_delegate", title=TITLE, instructions=_INSTRUCTIONS)
-    return (
-        text
-        if refused
-        else "I have handed the invoice rounding to the worker, and will tell you how it goes."
-    )
+    if story.first.title in board:
+        return "I only know one story, and it has been started. /status shows where it stands."
+    for task in (story.first, *story.then):
+        text, refused = tools.call(
+            "openarms_delegate",
+            title=task.title,
+            instructions=task.instructions,
+            deliverables=[task.deliverable],
+            after=[] if task is story.first else [story.first.title],
+        )
+        if refused:
+            return text
+    later = " and ".join(f"“{task.title}”" for task in story.then)
+    return f"A worker has “{story.first.title}”. Once that is merged, two take {later} side by side."
 
 
-def _review(tools: terminal.Tools, card: str, *, failing: bool) -> str:
-    if failing:
-        verdict, reason = "rework", "A test still fails: half a cent has to round up."
-        news = "The worker said it was fixed, but OpenArms ran the tests and one fails. I sent it back."
+def _review(story: Story, tools: terminal.Tools, card: str, title: str, evidence: str) -> str:
+    if fault := re.search(r"accept is refused while (.+)\)\. Then tell", evidence):
+        verdict, reason = "rework", story.complaint
+        news = f"The worker called {title} finished, but OpenArms saw that {fault[1]}. I sent it back."
     else:
-        verdict, reason = "accept", "The tests pass."
-        news = "Fixed. Totals are now rounded once, at the end. OpenArms ran the tests and they pass."
+        verdict, reason = "accept", "OpenArms found nothing against it."
+        news = f"I accepted {title}. Merging it is up to you."
     text, refused = tools.call("openarms_review", card=card, verdict=verdict, reason=reason)
-    return text if refused else news
+    return text if refused or "asked the owner" in text else news
 
 
-def worker(tools: terminal.Tools, turn: str) -> str:
-    if "The PM sent the work back" in turn:
-        code, summary = sample.FIXED, "Totals are rounded once, and half a cent now rounds up."
-    else:
-        code, summary = sample.HALF_FIXED, "Fixed: totals are now rounded once, at the end."
-    Path("invoices.py").write_text(code)
-    tools.call("openarms_report", summary=summary, reviewed="invoices.py")
-    return summary
+def worker(story: Story, tools: terminal.Tools, turn: str) -> str:
+    if not (title := re.match(r".*\nCard: (.*)", turn)):
+        return "I only work on cards."
+    task = next((task for task in story.then if task.keyword in title[1].lower()), story.first)
+    attempt = task.tries[-1 if "sent the work back" in turn else 0]
+    for name, text in attempt.files().items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_text(text, encoding="utf-8")
+    tools.call("openarms_report", summary=attempt.claim)
+    return attempt.claim
 
 
 def main() -> None:
-    role, pause = sys.argv[1], float(sys.argv[2])
+    role, story, pause = sys.argv[1], STORIES[sys.argv[2]], float(sys.argv[3])
     script, label = {"pm": (pm, "scripted PM"), "worker": (worker, "scripted worker")}[role]
     tools = terminal.Tools()
 
     def answer(turn: str) -> str:
         time.sleep(pause)
-        return f"[{label}] {script(tools, turn)}"
+        return f"[{label}] {script(story, tools, turn)}"
 
     terminal.sit(f"This is a {label}. No model is behind it.", answer)
 

@@ -40,6 +40,7 @@ from openarms.telegram.pacer import Budget, Pacer
 from openarms.telegram.poller import Poller
 from openarms.telegram.sender import Sender
 from openarms.telegram.summary import PinnedSummary
+from openarms.telegram.taps import Taps
 from openarms.telegram.updates import UpdateReader
 from openarms.tools.base import Means
 from openarms.wording import Wording
@@ -104,9 +105,8 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         bot = await stack.enter_async_context(open_bot(settings))
         pacer = Pacer(Budget(settings.telegram_writes_per_minute))
         sender = Sender(engine, bot, pacer, wording, Composer(engine, wording, workshop.patch))
-        poller = Poller(
-            engine, bot, UpdateReader(settings, wording, seats), wording, skip_backlog=skip_backlog
-        )
+        reader, taps = UpdateReader(settings, wording, seats), Taps(engine, bot, pacer, wording)
+        poller = Poller(engine, bot, reader, taps, skip_backlog=skip_backlog)
         board = Board(engine, bot, pacer, wording, poller.caught_up)
         summary = PinnedSummary(engine, bot, pacer, wording, settings.telegram_writes_per_minute)
 

@@ -1,6 +1,7 @@
 """The real daemon as a process, on a throwaway home, a private tmux server and the local forum."""
 
 import asyncio
+import copy
 import inspect
 import json
 import os
@@ -291,7 +292,10 @@ class Rig:
         return (await self.message(words, topic)).text
 
     async def message(self, words, topic=None, after=None):
-        """The bot's first message with these words, or its first since an earlier message."""
+        """The bot's first message with these words, or its first since an earlier message.
+
+        It is a copy, as a phone that missed later edits would show it, so its buttons stay.
+        """
 
         def find():
             fresh = (
@@ -299,7 +303,7 @@ class Rig:
             )
             return next((message for message in fresh if words in message.text), None)
 
-        return await self.forum.until(find, PATIENCE)
+        return copy.copy(await self.forum.until(find, PATIENCE))
 
     async def command(self, text, topic=None, **options):
         """The bot's next message after this one."""

@@ -167,9 +167,9 @@ async def test_a_person_plays_the_demo_in_a_browser(env, tmp_path):
             await page.screenshot(path=tmp_path / "demo.png")
             await merges.click()
             await expect(page.get_by_role("button", name="In progress, 2 messages")).to_be_visible(**patient)
-            await expect(merges).to_have_count(3, **patient)
-            for number in (1, 2):
-                await merges.nth(number).click()
+            for left in (2, 1):
+                await expect(merges).to_have_count(left, **patient)
+                await merges.first.click()
             await page.get_by_role("button", name="Done, 3 messages").click(**patient)
             await expect(page.get_by_role("article").first).to_contain_text("tests passed (failed before).")
     finally:

@@ -7,21 +7,16 @@ import asyncio
 from typing import Any
 
 import structlog
-from telegram import Bot, CallbackQuery
+from telegram import Bot
 from telegram.error import Conflict, InvalidToken, TelegramError
 
-from openarms.core import events, standing
-from openarms.core.card_events import CardRequested
-from openarms.core.notices import Verb
-from openarms.core.step import Reply
+from openarms.core import events
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
+from openarms.telegram.taps import Taps
 from openarms.telegram.updates import Incoming, UpdateReader
-from openarms.wording import Wording, excerpt
 
 LONG_POLL_SECONDS = 25
-# Telegram takes 200 characters, and may count some as two.
-_MAX_TAP_ANSWER = 180
 _KINDS = ["message", "callback_query"]
 
 log = structlog.get_logger(__name__)
@@ -29,12 +24,12 @@ log = structlog.get_logger(__name__)
 
 class Poller:
     def __init__(
-        self, engine: Engine, bot: Bot, reader: UpdateReader, wording: Wording, *, skip_backlog: bool
+        self, engine: Engine, bot: Bot, reader: UpdateReader, taps: Taps, *, skip_backlog: bool
     ) -> None:
         self._engine = engine
         self._bot = bot
         self._reader = reader
-        self._wording = wording
+        self._taps = taps
         self._skipping = skip_backlog
         self._offset: int | None = None
         # Set while nothing is known to be waiting at Telegram.
@@ -70,7 +65,7 @@ class Poller:
         replies = await asyncio.gather(*(self._engine.submit(a.event, key=a.key) for a in arrivals))
         for arrival, reply in zip(arrivals, replies, strict=True):
             if arrival.tap:
-                tasks.create_task(self._acknowledge(arrival.tap, arrival.event, reply))
+                tasks.create_task(self._taps.acknowledge(arrival.tap, arrival.event, reply))
         # A used offset is dropped: later ids may be lower, and it would confirm them unseen.
         self._offset = _ids(updates)[-1] + 1 if updates else None
         if not updates:
@@ -84,33 +79,6 @@ class Poller:
         if isinstance(arrival.event, events.UpdateIgnored):
             log.info("telegram.update_ignored", reason=arrival.event.reason)
         return arrival
-
-    async def _acknowledge(self, tap: CallbackQuery, event: events.Input, reply: Reply) -> None:
-        try:
-            await self._bot.answer_callback_query(
-                tap.id, excerpt(self._outcome(event, reply), _MAX_TAP_ANSWER)
-            )
-        except TelegramError as error:
-            log.info("telegram.tap_not_acknowledged", error=str(error))
-
-    def _outcome(self, event: events.Input, reply: Reply) -> str:
-        wording, state = self._wording, self._engine.state
-        if isinstance(event, events.UpdateIgnored):
-            return wording.say("tap", "not_yours")
-        if isinstance(event, events.OldMessageDecided):
-            return wording.say(
-                "tap", "expired" if reply.refused else "delivered" if event.deliver else "dropped"
-            )
-        outcome = wording.say("tap", "outdated" if reply.refused else "done")
-        if not isinstance(event, CardRequested):
-            return outcome
-        if event.verb is Verb.DIFF and not reply.refused:
-            return wording.say("tap", "diff")
-        if not ((card := state.cards.get(event.card)) and card.open):
-            return outcome
-        at = standing.of(state, card, standing.seat_troubles(state))
-        move = wording.say("card", "next", move=wording.fill("next", at.wait, at.values))
-        return f"{outcome} {move}" if reply.refused else move
 
 
 def _ids(updates: list[Any]) -> list[int]:

@@ -34,6 +34,7 @@ async def test_an_accepted_card_is_merged_by_the_owners_tap_and_no_sooner(rig, p
     await rig.settled()
     assert git(repo, "status", "--short") == "M app.txt"
     assert git(rig.folder / "remote.git", "show", "main:fixed") == "yes"
+    await rig.forum.until(lambda: not rig.forum.message(question.id).buttons)
     assert await rig.tap(question, "Merge") == "That no longer applies."
 
 

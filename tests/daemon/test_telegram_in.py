@@ -194,19 +194,14 @@ async def test_a_very_old_message_waits_for_an_owners_tap(rig):
     forum.say("recent")
     await rig.start()
     await rig.hears("re: recent")
-    wanted, unwanted = [message for message in forum.messages() if message.buttons]
+    wanted, unwanted = await rig.message("deploy it"), await rig.message("never mind")
     assert "about 9 h ago" in wanted.text
-    assert "deploy it" in wanted.text
 
-    async def tap(message, label, **who):
-        tap = forum.tap(message, label, **who)
-        return await forum.until(lambda: tap.answer)
-
-    assert await tap(wanted, "Send it", sender=STRANGER) == "Only an owner can decide that."
-    assert await tap(unwanted, "Drop it") == "Dropped."
-    assert await tap(unwanted, "Send it") == "That has already been decided."
-    assert await tap(wanted, "Send it") == "Sent to the PM."
-    assert await tap(wanted, "Send it") == "That has already been decided."
+    assert await rig.tap(wanted, "Send it", sender=STRANGER) == "Only an owner can decide that."
+    assert await rig.tap(unwanted, "Drop it") == "Dropped."
+    assert await rig.tap(unwanted, "Send it") == "That has already been decided."
+    assert await rig.tap(wanted, "Send it") == "Sent to the PM."
+    assert await rig.tap(wanted, "Send it") == "That has already been decided."
     await rig.settled()
     assert pm.bodies == ["recent", "deploy it"]
 

@@ -1,0 +1,64 @@
+"""What a person sees when they have pressed a button. It is a courtesy: the tap is already committed."""
+
+import structlog
+from telegram import Bot, CallbackQuery
+from telegram.error import TelegramError
+
+from openarms.core import events, standing
+from openarms.core.card_events import CardRequested
+from openarms.core.notices import Verb
+from openarms.core.step import Reply
+from openarms.runtime.engine import Engine
+from openarms.telegram.pacer import Pacer
+from openarms.wording import Wording, excerpt
+
+# Telegram takes 200 characters, and may count some as two.
+_MAX_ANSWER = 180
+
+log = structlog.get_logger(__name__)
+
+
+class Taps:
+    def __init__(self, engine: Engine, bot: Bot, pacer: Pacer, wording: Wording) -> None:
+        self._engine = engine
+        self._bot = bot
+        self._pacer = pacer
+        self._wording = wording
+
+    async def acknowledge(self, tap: CallbackQuery, event: events.Input, reply: Reply) -> None:
+        message = tap.message
+        spent = message and not reply.refused and self._settles(event, message.message_id)
+        try:
+            await self._bot.answer_callback_query(tap.id, excerpt(self._outcome(event, reply), _MAX_ANSWER))
+            if message and spent:
+                async with self._pacer.turn(urgent=False):
+                    await self._bot.edit_message_reply_markup(message.chat.id, message.message_id)
+        except TelegramError as error:
+            log.info("telegram.tap_not_acknowledged", error=str(error))
+
+    def _settles(self, event: events.Input, message: int) -> bool:
+        """Whether the message asked something that is now decided. A card's own is the board's to edit."""
+        if not isinstance(event, CardRequested):
+            return isinstance(event, events.OldMessageDecided)
+        card = self._engine.state.cards.get(event.card)
+        in_lane = card and card.post and card.post.message == message
+        return not in_lane and event.verb not in (Verb.DIFF, Verb.HOLD)
+
+    def _outcome(self, event: events.Input, reply: Reply) -> str:
+        wording, state = self._wording, self._engine.state
+        if isinstance(event, events.UpdateIgnored):
+            return wording.say("tap", "not_yours")
+        if isinstance(event, events.OldMessageDecided):
+            return wording.say(
+                "tap", "expired" if reply.refused else "delivered" if event.deliver else "dropped"
+            )
+        outcome = wording.say("tap", "outdated" if reply.refused else "done")
+        if not isinstance(event, CardRequested):
+            return outcome
+        if event.verb is Verb.DIFF and not reply.refused:
+            return wording.say("tap", "diff")
+        if not ((card := state.cards.get(event.card)) and card.open):
+            return outcome
+        at = standing.of(state, card, standing.seat_troubles(state))
+        move = wording.say("card", "next", move=wording.fill("next", at.wait, at.values))
+        return f"{outcome} {move}" if reply.refused else move

@@ -1,12 +1,16 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import pytest
 from ruamel.yaml import YAML
 
+from openarms.config import SeatConfig
 from openarms.errors import Problem
 from openarms.runner import Runner
 from openarms.seats.providers import hermes_plugin
+from openarms.seats.providers.hermes import Hermes
+from openarms.seats.tmux import Screen
 
 RUNNER = Runner({})
 
@@ -66,3 +70,20 @@ def test_the_installed_copy_needs_only_the_standard_library_and_is_inert_outside
     done = subprocess.run([sys.executable, "-ISc", code], cwd=tmp_path / "plugins", env=env, check=False)
 
     assert done.returncode == 0
+
+
+def test_a_spinner_that_wraps_and_unwraps_is_no_progress():
+    def progress(*rows):
+        rows = [*rows, "", " ⚕ scripted │ 0/256K │ 1m │ ⏱ 1m 2s", "─" * 80, "⚕ msg=interrupt", "─" * 80]
+        pane = SimpleNamespace(cursor_y=len(rows) - 2)
+        return Hermes(SeatConfig(role="pm", provider="hermes")).progress(Screen(pane, rows))
+
+    output, thinking = "  ┊ 💻 $         pytest  2.2s", "  (⊙_⊙) synthesizing..."
+    waiting = [
+        "  ⏳ waiting on scripted — 60s with no output yet (provider may be slow or overl",
+        "oaded, or the model is thinking; auto-reconnect at 180s)",
+    ]
+    reconnecting = "  ⚠ no output from provider for 180s — reconnecting..."
+
+    assert progress(output, thinking) == progress(output, *waiting) == progress(output, reconnecting)
+    assert progress(output, thinking) != progress(output, "  ┊ 💻 $         ruff  0.1s", thinking)

@@ -7,8 +7,11 @@ is installed beside it.
 import json
 import math
 import os
+import sqlite3
+import sys
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +24,10 @@ else:
 _SEATED_PROCESS = "OPENARMS_HERMES_PID"
 # Hermes's names for the errors that mean a quota has run out.
 _LIMITS = ("rate_limit", "upstream_rate_limit", "billing")
+# The daemon looks for a reset time only near the start of a report.
+_LIMIT_CHARACTERS = 1500
+# Hermes joins an unanswered message to the next one, where it reads like part of the new request.
+_AFTER_INTERRUPT = "The turn before this one was stopped. Do not go on with it, unless this turn asks you to."
 
 
 def _remember(facts: dict[str, Any]) -> None:
@@ -30,6 +37,32 @@ def _remember(facts: dict[str, Any]) -> None:
         file.parent.mkdir(exist_ok=True)
         file.with_suffix(".part").write_text(facts["session_id"])
         file.with_suffix(".part").replace(file)
+
+
+def _has_session(session: str) -> bool:
+    database = Path(__file__).parents[2] / "state.db"
+    if not database.exists():
+        return False
+    try:
+        with closing(sqlite3.connect(database)) as connection:
+            return bool(connection.execute("SELECT 1 FROM sessions WHERE id = ?", (session,)).fetchone())
+    except sqlite3.Error:
+        return True  # A conversation is not given up on a doubt.
+
+
+def _start_afresh_if_session_is_gone() -> None:
+    """Told to resume a session that it does not have, Hermes shows its prompt and then drops every turn."""
+    *command, last = sys.orig_argv
+    option, _, session = last.partition("=")
+    if os.environ.get(paths.CONVERSATION) and option == "--resume" and not _has_session(session):
+        os.execv(sys.executable, command)
+
+
+def _limit_text(message: str) -> str:
+    # The hook is given no headers, but it is called while the request's exception is being handled.
+    headers = getattr(getattr(sys.exception(), "response", None), "headers", None) or {}
+    wait = headers.get("retry-after")
+    return message[:_LIMIT_CHARACTERS] + (f" (Retry-After: {wait})" if wait else "")
 
 
 def _in_foreground(facts: dict[str, Any]) -> bool:
@@ -45,7 +78,8 @@ class _Turns:
 
     def __init__(self, instructions: str) -> None:
         # A Hermes that OpenArms launched has them in its system prompt. An adopted one gets them each turn.
-        self._context = None if os.environ.get(paths.SEAT_KEY) else {"context": instructions}
+        self._context = [] if os.environ.get(paths.SEAT_KEY) else [instructions]
+        self._interrupted = False
         self._lock = threading.Lock()
         self._open: str | None = None
         self._failure = ("error", "")
@@ -61,7 +95,11 @@ class _Turns:
         threading.Thread(
             target=self._outlive, args=(threading.current_thread(), turn_id), daemon=True
         ).start()
-        return self._context
+        # At the pane, a person interrupts by typing, and may only mean to add something.
+        stopped = self._interrupted and str(user_message).startswith("[OpenArms")
+        self._interrupted = False
+        context = [*self._context, *([_AFTER_INTERRUPT] if stopped else [])]
+        return {"context": "\n\n".join(context)} if context else None
 
     def answered(self, *, turn_id: str, assistant_response: str, **facts: Any) -> None:
         if turn_id == self._open:
@@ -73,11 +111,18 @@ class _Turns:
         if turn_id != self._open:
             return
         if facts.get("reason") in _LIMITS:
-            self._failure = ("limit", str(error.get("message")))
+            self._failure = ("limit", _limit_text(str(error.get("message"))))
         else:
             self._failure = ("error", f"Its model failed: {error.get('message')}")
 
+    def request_succeeded(self, *, turn_id: str, **_: Any) -> None:
+        # An error that a retry got past is not why the turn ends.
+        if turn_id == self._open:
+            self._failure = ("error", "")
+
     def ended(self, *, turn_id: str = "", interrupted: bool = False, **_: Any) -> None:
+        if turn_id == self._open:
+            self._interrupted = interrupted
         self._end(turn_id, *(("error", "The turn was interrupted.") if interrupted else self._failure))
 
     def _outlive(self, turn_thread: threading.Thread, turn_id: str) -> None:
@@ -104,6 +149,7 @@ def register(ctx: Any) -> None:
     pid = str(os.getpid())
     if not paths.seat_key() or os.environ.setdefault(_SEATED_PROCESS, pid) != pid:
         return
+    _start_afresh_if_session_is_gone()
     # Hermes loads a plugin only once, so this outwaits a daemon that is down.
     seat = client.describe_seat(patience=math.inf)
     for tool in seat["tools"]:
@@ -112,6 +158,7 @@ def register(ctx: Any) -> None:
     turns = _Turns(seat["instructions"])
     ctx.register_hook("pre_llm_call", turns.started)
     ctx.register_hook("post_llm_call", turns.answered)
+    ctx.register_hook("post_api_request", turns.request_succeeded)
     ctx.register_hook("api_request_error", turns.request_failed)
     ctx.register_hook("on_session_end", turns.ended)
     # The prompt comes up later than this, so the daemon also reads the screen before it types.

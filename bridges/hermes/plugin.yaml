@@ -4,5 +4,6 @@ description: Seats Hermes in an OpenArms team. Does nothing outside an OpenArms 
 provides_hooks:
   - pre_llm_call
   - post_llm_call
+  - post_api_request
   - api_request_error
   - on_session_end

@@ -19,6 +19,8 @@ class Call:
 class Error:
     status: int
     message: str
+    type: str = "invalid_request_error"
+    headers: dict = field(default_factory=dict)
 
 
 @dataclass
@@ -36,6 +38,11 @@ class Request:
     @property
     def turn(self):
         return next(m["content"] for m in reversed(self.body["messages"]) if m["role"] == "user")
+
+    @property
+    def conversation(self):
+        """Everything after the system prompt, as one text."""
+        return json.dumps(self.body["messages"][1:], ensure_ascii=False)
 
     @property
     def results(self):
@@ -72,8 +79,8 @@ class Model:
         if inspect.isawaitable(reply):
             reply = await reply
         if isinstance(reply, Error):
-            error = {"message": reply.message, "type": "invalid_request_error"}
-            return web.json_response({"error": error}, status=reply.status)
+            error = {"message": reply.message, "type": reply.type}
+            return web.json_response({"error": error}, status=reply.status, headers=reply.headers)
         delta, finish = {"role": "assistant", "content": reply}, "stop"
         if isinstance(reply, Call):
             function = {"name": reply.name, "arguments": json.dumps(reply.arguments, ensure_ascii=False)}

@@ -1,42 +1,18 @@
-import asyncio
 import json
 import re
 import shlex
 import sys
 from pathlib import Path
 
-import pytest
-
+from openarms.core.fleet import Role
 from openarms.core.instructions import INSTRUCTIONS
 from openarms.sandbox import sample
-from tests.agents.model import Call, Error, serve_model
+from openarms.tools import registry
+from tests.agents.hermes import body, configure, hang, newest, pane_shows, take
+from tests.agents.model import Call, Error
 from tests.rig import run, until
 
-CONFIG = """\
-# A comment that has to survive.
-model: {{provider: custom, base_url: "{url}", default: scripted}}
-approvals: {{mode: manual, timeout: 600}}
-auxiliary: {{title_generation: {{enabled: false}}}}
-security: {{tirith_enabled: false, allow_lazy_installs: false}}
-model_catalog: {{enabled: false}}
-"""
 REQUEST = "청구서 합계가 1센트씩 틀려요.\n\n- 테스트가 하나 실패합니다\n- 고쳐서 알려 주세요 🙏"
-
-
-@pytest.fixture
-async def model(rig, hermes_program):
-    """Hermes is in the PM's seat, with this model behind it."""
-    async with serve_model() as model:
-        config = Path(rig.env["HOME"], ".hermes", "config.yaml")
-        config.parent.mkdir()
-        config.write_text(CONFIG.format(url=model.url))
-        rig.config["seats"]["pm"] = {"role": "pm", "provider": "hermes", "command": [hermes_program]}
-        yield model
-        print(await rig.tmux("capture-pane", "-p", "-S", "-200", "-t", "fleet:pm"))
-
-
-def body(request):
-    return request.turn.partition("\n")[2]
 
 
 def manage(request):
@@ -59,15 +35,17 @@ def manage(request):
 
 async def test_hermes_as_pm_delegates_sends_back_and_accepts(rig, model):
     model.script = manage
-    rig.project.rmdir()
-    sample.create(rig.project)
-    rig.check(tests=sample.CHECK)
-    rig.add("builder", command=[sys.executable, "-m", "openarms.sandbox.scripted", "worker", "0"])
+    rig.check(tests="grep -q right total.txt")
+    builder = rig.add("builder")
     topic = rig.forum.create_topic("청구서")
     rig.forum.say(REQUEST, topic)
     await rig.start()
+    for total in ("wrong", "right"):
+        await take(builder, "Card: 청구서 반올림")
+        builder.write({"total.txt": total})
+        await builder.hook("answer", "Edited total.txt.")
     await rig.hears("고쳤습니다", topic)
-    text = await rig.shows("Done", "Checked: tests passed.")
+    text = await rig.shows("Done", "Checked: tests passed (failed before).")
     await rig.settled()
 
     assert rig.said(topic) == [
@@ -76,13 +54,13 @@ async def test_hermes_as_pm_delegates_sends_back_and_accepts(rig, model):
         "고쳤습니다.\n테스트도 통과합니다.",
     ]
     assert text.startswith("청구서 반올림\nbuilder · round 2")
-    assert (rig.project / "invoices.py").read_text() == sample.FIXED
+    assert "테스트가 실패합니다" in builder.turns[1]
     first = model.requests[0]
     assert body(first) == REQUEST
     assert first.turn.startswith("[OpenArms | topic: 청구서 | from: You | turn: ")
     assert INSTRUCTIONS["pm"].strip() in first.system
     ours = {name for name in first.tools if name.startswith("openarms_")}
-    assert ours == {"openarms_delegate", "openarms_review", "openarms_board", "openarms_card"}
+    assert ours == {tool.name for tool in registry.for_role(Role.PM)}
     assert "# A comment that has to survive." in Path(rig.env["HOME"], ".hermes", "config.yaml").read_text()
 
 
@@ -112,9 +90,9 @@ async def test_quick_turns_arrive_whole_across_a_crash_and_hidden_reviews_stay_h
 
 async def test_a_model_error_and_a_cancel_end_the_run_and_leave_hermes_running(rig, model):
     async def script(request):
-        if body(request).endswith("hang"):
-            await asyncio.Event().wait()
-        return Error(400, "no such model") if body(request).endswith("fail") else "fine"
+        if newest(request) == "hang":
+            await hang()
+        return Error(400, "no such model") if newest(request) == "fail" else "fine"
 
     model.script = script
     rig.config["times"]["wind_down"] = 600
@@ -122,7 +100,7 @@ async def test_a_model_error_and_a_cancel_end_the_run_and_leave_hermes_running(r
     rig.forum.say("fail")
     assert "no such model" in await rig.hears("pm could not answer. Its model failed")
     rig.forum.say("hang")
-    await until(lambda: body(model.requests[-1]).endswith("hang"))
+    await until(lambda: newest(model.requests[-1]) == "hang")
     await rig.call("run.cancel", run_id=(await rig.seat("pm"))["run_id"])
     rig.forum.say("go on")
     await rig.hears("fine")
@@ -140,22 +118,16 @@ async def test_a_message_never_answers_an_approval_panel_or_joins_a_draft(rig, m
             return Call("terminal", {"command": f"rm -rf {victim}"})
         return f"about: {body(request) or request.turn}"
 
-    async def screen_shows(text):
-        async def shown():
-            return text in await rig.tmux("capture-pane", "-p", "-t", "fleet:pm")
-
-        await until(shown)
-
     model.script = script
     rig.config["times"]["wait_notice"] = 2
     await rig.start()
-    await screen_shows("\n❯")  # noqa: RUF001
+    await pane_shows(rig, "pm", "\n❯")  # noqa: RUF001
     await rig.tmux("send-keys", "-t", "fleet:pm", "clean up")
-    await screen_shows("clean up")
+    await pane_shows(rig, "pm", "clean up")
     rig.forum.say("no, do not run that")
     await rig.hears("the prompt of pm is not free")
     await rig.tmux("send-keys", "-t", "fleet:pm", "Enter")
-    await screen_shows("Deny")
+    await pane_shows(rig, "pm", "Deny")
     await rig.hears("has a question open")
     deny = re.search(r"(\d)\. Deny", await rig.tmux("capture-pane", "-p", "-t", "fleet:pm"))[1]
     await rig.tmux("send-keys", "-t", "fleet:pm", deny)
@@ -192,11 +164,8 @@ async def test_answers_go_on_arriving_when_compression_starts_a_new_session(rig,
         return f"about {body(request)[-9:]}\n{filler}" if request.tools else "A summary."
 
     model.script = script
-    config = Path(rig.env["HOME"], ".hermes", "config.yaml")
-    config.write_text(
-        config.read_text().replace("default: scripted", "default: scripted, context_length: 64000")
-        + "compression: {in_place: false, protect_last_n: 2, protect_first_n: 0, threshold: 0.5}\n"
-    )
+    compression = "compression: {in_place: false, protect_last_n: 2, protect_first_n: 0, threshold: 0.5}"
+    configure(rig, model, compression, context_length=64000)
     await rig.start()
     for number in range(8):
         rig.forum.say(f"message {number}")

@@ -1,137 +1,269 @@
-"""Any order of inputs, repeats and late results included, keeps the reducer's promises."""
+"""Any order of inputs, repeats and late results included, keeps the reducer's promises.
 
-from collections import Counter
+Each rule is one disturbance, after which the world goes on by itself for a while: a card takes some
+twenty inputs to reach Done, and rules alone would seldom get it there. `--hypothesis-show-statistics`
+lists how often each stage and each turn of a card's story was reached.
+"""
 
-from hypothesis import settings
+from dataclasses import replace
+
+from hypothesis import event, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from openarms.core import events
-from openarms.core.actions import TypeTurn
-from openarms.core.fleet import Place
-from openarms.core.model import Report, RunStatus, Stage, Verdict
-from openarms.core.reducer import reduce
-from openarms.store import codec
-from openarms.wording import Wording
-from tests.core.world import World, fleet, snapshot
+from openarms.core import events, standing
+from openarms.core.card import Post, Stage
+from openarms.core.card_events import CardChanged, Change
+from openarms.core.fleet import Place, Project, Role, SeatSpec
+from openarms.core.model import Actor, Stall, TimerKind
+from openarms.core.notices import Command, Verb
+from openarms.core.standing import Wait
+from tests.core.promises import Watched
+from tests.core.world import GENERAL, TESTS, git_fleet, with_seat
 
-SEATS = st.sampled_from(["pm", "a", "b"])
-WORDINGS = [Wording("en"), Wording("ko")]
+WORKERS = ["a", "b", "plain", "adopted"]
+PLACES = [GENERAL, Place(-100, 7)]
+MOST_OPEN_CARDS = 5
+ACCEPTING = (Verb.MERGE, Verb.ACCEPT, Verb.ACCEPT_ANYWAY)
+# What an owner who wants everything finished taps, in order of preference.
+ONWARD = [Verb.RUN_CHECKS, Verb.MERGE, Verb.ACCEPT, Verb.RELEASE, Verb.ACCEPT_ANYWAY]
 
 
-class CheckedWorld(World):
-    def __init__(self, fleet):
-        self.inputs = []
-        super().__init__(fleet)
-
-    def feed(self, event):
-        before = snapshot(self.state)
-        first, second = (reduce(self.state, event, self.now, "same") for _ in range(2))
-        assert snapshot(self.state) == before
-        assert (snapshot(first), first.log, first.actions) == (snapshot(second), second.log, second.actions)
-        for kind, table in first.tables.items():
-            for record in filter(None, table.written.values()):
-                assert codec.decode(kind, codec.encode(record)) == record
-        self.inputs.append(event)
-        return super().feed(event)
+def mixed_fleet(auto_merge, hand_over, turn):
+    fleet = git_fleet("a", "b", hand_over=hand_over, turn=turn, archive=2000)
+    in_place = {
+        name: SeatSpec(name, Role.WORKER, "/notes", "notes", adopted=name == "adopted", agent=name)
+        for name in ("plain", "adopted")
+    }
+    projects = {
+        "app": replace(fleet.projects["app"], auto_merge=auto_merge, after_merge="git push"),
+        "notes": Project("/notes", (TESTS,)),
+    }
+    fleet = replace(fleet, seats=fleet.seats | in_place, projects=projects, max_rounds=2, digest="0 * * * *")
+    return with_seat(fleet, "a", interruptible=True)
 
 
 class Team(RuleBasedStateMachine):
-    def __init__(self):
-        super().__init__()
-        self.world = CheckedWorld(fleet("a", "b", turn=500, archive=1000))
+    world = None
 
-    def cards(self, stage):
-        return [card.id for card in self.world.state.cards if card.stage is stage]
+    @initialize(
+        fleet=st.builds(mixed_fleet, st.booleans(), st.booleans(), st.sampled_from([None, 500])),
+        luck=st.randoms(use_true_random=True),
+        risk=st.sampled_from([0.2, 0.35, 0.1]),
+    )
+    def start(self, fleet, luck, risk):
+        self.fleet, self.luck, self.pick = fleet, luck, luck.choice
+        self.world = Watched(fleet, luck, risk)
+        self.reached = set()
+        self.is_sound = True
 
-    @rule(thread=st.sampled_from([None, 7]))
-    def say(self, thread):
-        self.world.say("hello", Place(-100, thread))
-
-    @rule(seat=st.sampled_from([None, "a", "b"]))
-    def delegate(self, seat):
-        self.world.feed(events.WorkDelegated("pm", "Title", "Do it.", seat))
-
-    @rule(ending=st.sampled_from(["answer", "answer", "error", "ready", "report", "typed", "cancel"]))
-    def advance_turns(self, ending):
+    @invariant()
+    def time_goes_on(self):
         world = self.world
-        for seat in world.state.seats:
-            if not seat.turn:
-                continue
-            if ending == "typed":
-                world.feed(events.TurnTyped(seat.launch, seat.turn.run_id))
-            elif ending == "cancel":
-                world.feed(events.RunCancelRequested(seat.turn.run_id))
-            elif ending == "report":
-                world.take(seat.id)
-                world.feed(events.WorkReported(seat.id, Report("Done.")))
-            else:
-                world.take(seat.id)
-                world.hook(seat.id, ending, "words")
+        self.is_sound = False
+        if len(world.state.cards.open()) < 2:
+            world.delegate("Routine", project=self.pick(["app", "app", "notes"]), deliverables=("out",))
+        for _ in range(self.luck.randrange(16)):
+            world.move()
+            self.reached |= {f"stage {card.stage}" for card in world.state.cards}
+            if self.luck.random() < 0.1:
+                self.help_along(self.card())
+        self.is_sound = True
 
-    @rule(seat=SEATS, kind=st.sampled_from(list(events.HookKind)))
-    def stray_hook(self, seat, kind):
-        self.world.hook(seat, kind, "words")
+    def card(self):
+        """Most often one that is far along, since those are the rarest."""
+        cards = sorted(self.world.state.cards.open(), key=lambda card: list(Stage).index(card.stage))
+        return self.pick([*cards, *cards[-1:] * 2, *list(self.world.state.cards)[-1:]] or [None])
 
-    @precondition(lambda self: self.cards(Stage.CHECKING))
-    @rule(exit_code=st.sampled_from([0, 0, 1, None]))
-    def checks_end(self, exit_code):
-        self.world.checks_end(self.cards(Stage.CHECKING)[0], exit_code)
+    def seat(self):
+        """Most often one that is on a turn."""
+        seats = list(self.world.state.seats)
+        return self.pick(seats + [seat for seat in seats if seat.turn] * 5)
 
-    @precondition(lambda self: self.cards(Stage.AWAITING_VERDICT))
-    @rule(verdict=st.sampled_from(list(Verdict)))
-    def decide(self, verdict):
-        self.world.feed(events.VerdictGiven(self.cards(Stage.AWAITING_VERDICT)[0], verdict, "Because."))
+    def help_along(self, card):
+        """The owner does what the card asks of them."""
+        world = self.world
+        if not (card and card.open and (wait := world.waits_for(card.id)).mover is Actor.OWNER):
+            return
+        offered = {button.verb: button for button in standing.buttons(world.state, card)}
+        if wait in (Wait.QUESTION, Wait.NEEDS_FEEDBACK):
+            world.reply(card.id, "Like this.")
+        elif wait in (Wait.SEAT_QUARANTINED, Wait.SEAT_GIVEN_UP):
+            at = standing.of(world.state, card, standing.seat_troubles(world.state))
+            verb = Verb.RELEASE if wait is Wait.SEAT_QUARANTINED else Verb.RESTART
+            assert not world.steer(at.values["seat"], verb).refused
+        elif verb := next((verb for verb in ONWARD if verb in offered), None):
+            assert not world.press(offered[verb]).refused
 
-    @rule(seat=SEATS)
-    def crash(self, seat):
-        self.world.lose(seat)
+    @rule(seat=st.sampled_from(WORKERS), follows=st.booleans(), checks=st.sampled_from([(), ("make",)]))
+    def pm_delegates(self, seat, follows, checks):
+        if len(self.world.state.cards.open()) < MOST_OPEN_CARDS:
+            after = (self.card().id,) if follows and self.card() else ()
+            self.world.delegate("Special", seat, after=after, checks=checks)
 
-    @rule(seconds=st.sampled_from([2, 15, 40, 600]))
-    def wait(self, seconds):
-        self.world.wait(seconds)
+    @rule(verb=st.sampled_from(["hold", "quarantine", "release", "reassign", "archive", "merge"]))
+    def pm_steers_a_card(self, verb):
+        if card := self.card():
+            self.world.control(card.id, verb)
+
+    @rule(verdict=st.sampled_from(["accept", "rework", "hold"]))
+    def pm_gives_a_verdict_unasked(self, verdict):
+        if card := self.card():
+            self.world.verdict(card.id, verdict, self.world.content_of(card).tree)
+
+    @rule(verb=st.sampled_from([Verb.QUARANTINE, Verb.RELEASE, Verb.RESTART]), by_pm=st.booleans())
+    def somebody_steers_a_seat(self, verb, by_pm):
+        card = self.card()
+        seat = self.pick([self.seat().id, *(card.workers if card else ())])
+        self.world.feed(events.SeatRequested(verb, seat, Actor.PM if by_pm else Actor.OWNER))
+
+    @rule()
+    def owner_taps_a_current_button(self):
+        if (card := self.card()) and (buttons := standing.buttons(self.world.state, card)):
+            self.world.press(self.pick(buttons))
+
+    @rule(verb=st.sampled_from([Verb.QUARANTINE, Verb.HOLD]))
+    def owner_stops_the_next_card_that_is_about_to_finish(self, verb):
+        world = self.world
+        for _ in range(40):
+            if card := next((card for card in world.state.cards.open() if card.finishes_by_itself), None):
+                world.tap(card.id, verb)
+                return
+            if not world.move():
+                self.help_along(self.card())
+
+    @rule()
+    def owner_taps_old_buttons(self):
+        for button in self.luck.choices(list(self.world.offered)[-30:], k=2):
+            self.world.press(button)
+
+    @rule()
+    def owner_taps_what_was_offered_for_earlier_evidence(self):
+        for button in list(self.world.offered):
+            card = self.world.state.cards.get(button.card)
+            if card and card.open and button.verb in ACCEPTING and button.version != card.version:
+                self.world.press(button)
+
+    @rule()
+    def branches_are_edited_by_hand(self):
+        for card in self.world.state.cards.open():
+            if card.branch:
+                self.world.edit(card)
+
+    @rule()
+    def owner_replies(self):
+        if card := self.card():
+            self.world.reply(card.id, "Mind the edges.")
+
+    @rule(place=st.sampled_from(PLACES), age=st.sampled_from([0, 0, 86400]))
+    def owner_writes(self, place, age):
+        self.world.feed(events.UserMessageReceived("Hello.", "You", place, self.world.now - age))
+
+    @rule(
+        command=st.sampled_from([Command.STOP, Command.NEW, Command.SEAT, Command.STATUS]),
+        place=st.sampled_from(PLACES),
+    )
+    def owner_commands(self, command, place):
+        argument = self.pick(["", self.seat().id, card.id if (card := self.card()) else ""])
+        self.world.feed(events.CommandReceived(command, argument, place, self.world.now))
+
+    @rule(
+        verb=st.sampled_from([None, Verb.PAUSE, Verb.RESUME, Verb.DELETE]),
+        every=st.sampled_from([3600, None]),
+    )
+    def schedules_change(self, verb, every):
+        if verb:
+            self.world.feed(events.ScheduleRequested(verb, self.pick("12")))
+        else:
+            self.world.feed(events.ScheduleAdded("pm", "Look", "Look around.", self.world.now + 10, every))
+
+    @rule(times=st.sampled_from([1, 1, 1, 9]))
+    def an_agent_dies(self, times):
+        seat = self.seat().id
+        for remaining in reversed(range(times)):
+            self.world.lose(seat)
+            timers = self.world.state.timers
+            if remaining and (timer := timers.get(f"{TimerKind.RESTART}:{seat}")):
+                self.world.wait(timer.due - self.world.now)
+
+    @rule(kind=st.sampled_from(list(events.HookKind)))
+    def a_hook_comes_out_of_turn(self, kind):
+        self.world.hook(self.seat().id, kind, "Words.")
+
+    @rule(stall=st.sampled_from([*Stall, None]))
+    def panes_are_watched(self, stall):
         for seat in self.world.state.seats:
-            if seat.launch and not seat.ready:
-                self.world.boot(seat.id)
+            if seat.turn:
+                self.world.feed(events.TurnWatched(seat.launch, seat.turn.run_id, stall))
 
-    @rule(age=st.integers(0, 30))
-    def repeat_an_input(self, age):
-        self.world.feed(self.world.inputs[-1 - age % len(self.world.inputs)])
+    @rule()
+    def a_run_is_cancelled(self):
+        if runs := list(self.world.state.runs):
+            self.world.feed(events.RunCancelRequested(self.pick(runs).id))
 
-    @invariant()
-    def done_means_checked(self):
+    @rule(seconds=st.sampled_from([12, 2, 40, 12, 600, 4000]))
+    def nothing_answers_for(self, seconds):
+        self.world.wait(seconds)
+
+    @rule()
+    def results_come_again(self):
+        arrived = self.world.arrived
+        for result in self.luck.sample(arrived, min(len(arrived), 3)) + arrived[-2:]:
+            self.world.feed(result)
+
+    @rule()
+    def the_board_catches_up(self):
         for card in self.world.state.cards:
-            assert all(wording.card(card).startswith("Title") for wording in WORDINGS)
-            if not card.open:
-                assert (card.check_status, card.round.stale) == ("passed", False)
-                at_work = [seat.turn.run_id for seat in self.world.state.seats if seat.turn]
-                assert card.round.run_id not in at_work
+            if not card.post or card.post.lane is not card.lane:
+                post = Post(card.lane, GENERAL, -len(self.world.log), card.title)
+                self.world.feed(events.CardPosted(card.id, post))
 
-    @invariant()
-    def one_thing_at_a_time(self):
-        state = self.world.state
-        started = [run for run in state.runs if run.status is RunStatus.WAITING_LLM]
-        assert all(state.seats[run.seat].turn.run_id == run.id for run in started)
-        assert len(self.cards(Stage.WORKING) + self.cards(Stage.CHECKING)) <= 1
-        assert set(Counter(self.world.done(TypeTurn)).values()) <= {1}
+    @rule(down_for=st.sampled_from([0, 20, 8000]), change=st.sampled_from([None, "removed", "altered"]))
+    def the_daemon_restarts(self, down_for, change):
+        fleet, worker = self.fleet, self.pick(WORKERS)
+        if change == "removed":
+            fleet = replace(fleet, seats={name: seat for name, seat in fleet.seats.items() if name != worker})
+        elif change == "altered":
+            fleet = with_seat(fleet, worker, fingerprint="another command")
+        self.world.now += down_for
+        self.world.restart(fleet)
 
-    @invariant()
-    def nothing_waits_for_no_reason(self):
-        state = self.world.state
-        for run in state.runs:
-            assert not (state.seats[run.seat].ready and state.seats[run.seat].idle)
-        for card in self.cards(Stage.WORKING):
-            assert state.runs.get(state.cards[card].round.run_id)
+    def settle(self):
+        """Everything goes right from here on, and the owner does nothing."""
+        world = self.world
+        for _ in range(3000):
+            timers = [
+                timer for timer in world.state.timers if timer.kind in (TimerKind.RESTART, TimerKind.LIMIT)
+            ]
+            if world.move():
+                continue
+            if not timers:
+                return
+            timer = min(timers, key=lambda timer: timer.due)
+            world.now = max(world.now, timer.due)
+            world.feed(events.TimerFired(timer.kind, timer.subject, timer.due))
+        raise AssertionError("The agents never come to rest.")
 
     def teardown(self):
-        seen = Counter()
-        for logged in self.world.log:
-            seen[logged.session_id] += 1
-            assert logged.seq == seen[logged.session_id]
-        endings = (events.RunCompleted, events.RunFailed, events.RunCancelled)
-        ended = [logged.run_id for logged in self.world.log if isinstance(logged.event, endings)]
-        assert len(ended) == len(set(ended))
+        # After a failure, going on would only hide it behind another.
+        if not (self.world and self.is_sound) or self.world.is_broken:
+            return
+        world = self.world
+        changes = (logged.event for logged in world.log if isinstance(logged.event, CardChanged))
+        self.reached |= {f"{c.change} {c.cause if c.change is Change.PAUSED else ''}" for c in changes}
+        for name in self.reached:
+            event(name)
+        world.risk = 0
+        for _ in range(8 * MOST_OPEN_CARDS):
+            self.settle()
+            waits = {card.id: world.waits_for(card.id) for card in world.state.cards.open()}
+            assert all(wait.mover is Actor.OWNER or wait is Wait.DEPENDENCY for wait in waits.values()), waits
+            if Wait.NO_WORKER in waits.values():
+                world.restart(self.fleet)
+            for id in waits:
+                self.help_along(world.state.cards[id])
+        assert world.state.cards.open() == []
 
 
 TestTeam = Team.TestCase
-TestTeam.settings = settings(max_examples=60, stateful_step_count=60)
+TestTeam.settings = settings(max_examples=110, stateful_step_count=50)

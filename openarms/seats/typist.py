@@ -61,12 +61,24 @@ class Typist:
         await self._enter(job.action, Phase.TYPED)
 
     async def interrupt(self, job: Job[InterruptTurn]) -> None:
+        """Waits for a turn that is not yet confirmed, and for a prompt that is off the screen."""
+        action = job.action
+        backoff = Backoff(first=0.02, most=1)
         # A second interrupt quits some CLIs, so one that may have been sent is not sent again.
-        if not job.resumed and (seen := await self._look(job.action, Phase.TAKEN)):
-            seat, screen = seen
+        while not job.resumed and (
+            seat := self._seat_on(action, Phase.TYPED) or self._seat_on(action, Phase.TAKEN)
+        ):
             provider = self._providers[seat.id]
-            if provider.interrupt_key and provider.can_interrupt(screen):
-                await self._send(seat, "interrupt", provider.interrupt_key)
+            if not provider.interrupt_key:
+                return
+            if seen := await self._look(action, Phase.TAKEN):
+                seat, screen = seen
+                if provider.can_interrupt(screen):
+                    await self._send(seat, "interrupt", provider.interrupt_key)
+                    return
+                if provider.prompt(screen) is not Prompt.UNKNOWN:
+                    return
+            await backoff.wait()
 
     async def _paste(self, seat: Seat, run: Run) -> bool:
         header = turn_text.header(run, self._engine.state.sessions[run.asked_in])

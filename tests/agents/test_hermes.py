@@ -194,5 +194,5 @@ async def test_the_demo_takes_hermes_in_both_seats(rig, model, hermes_program):
 
     assert demo.returncode == 0, demo.stdout + demo.stderr
     assert (
-        "Done (1)\n  1. 청구서 반올림\n     worker · round 2\n     Says: Edited invoices.py." in demo.stdout
+        "Done (1)\n  1. 청구서 반올림\n     worker-1 · round 2\n     Says: Edited invoices.py." in demo.stdout
     )

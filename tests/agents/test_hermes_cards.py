@@ -90,7 +90,7 @@ async def test_a_worker_asks_proposes_and_is_interrupted_by_feedback(rig, model)
     await rig.shows("In progress", "builder finishes the work")
     lane = rig.forum.topic_named("In progress")
     [card] = rig.from_bot(lane)
-    await rig.tap(await rig.command("Make it shorter", lane, reply_to=card), "Send now")
+    await rig.tap(await rig.answer_to_reply(card, "Make it shorter"), "Send now")
     await take(pm, "builder has ended round 1")
 
     ours = {name for name in model.requests[0].tools if name.startswith("openarms_")}

@@ -189,3 +189,22 @@ async def test_an_adopted_hermes_takes_turns_with_its_tools_and_instructions(rig
     await rig.message("pm has stopped, and is idle.", after=rig.forum.say("/stop"))
     await rig.message("Noted.", after=rig.forum.say("go on"))
     assert "What is on the board?" in model.requests[-1].conversation
+
+
+async def test_stop_reaches_a_hermes_that_is_printing_or_has_not_yet_confirmed_its_turn(rig, model):
+    model.script = lambda request: Call("terminal", {"command": f"echo {len(model.requests)}"})
+    rig.config["times"]["wind_down"] = 600
+    await rig.start()
+    hermes = await process_of(rig, "pm")
+    rig.forum.say("work")
+    await pane_shows(rig, "pm", "Initializing agent")
+    await rig.message("pm has stopped, and is idle.", after=rig.forum.say("/stop"))
+    # Its prompt is off the screen while it prints, which is a fifth of the time here.
+    for _ in range(12):
+        asked = len(model.requests)
+        rig.forum.say("work")
+        await until(lambda asked=asked: len(model.requests) > asked + 1)
+        await rig.message("pm has stopped, and is idle.", after=rig.forum.say("/stop"))
+        assert len(model.requests) < asked + 60
+
+    assert await process_of(rig, "pm") == hermes

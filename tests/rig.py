@@ -305,9 +305,18 @@ class Rig:
 
         return copy.copy(await self.forum.until(find, PATIENCE))
 
-    async def command(self, text, topic=None, **options):
+    async def command(self, text, topic=None):
         """The bot's next message after this one."""
-        return await self.message("", topic, after=self.forum.say(text, topic, **options))
+        return await self.message("", topic, after=self.forum.say(text, topic))
+
+    async def reply(self, message, text, **options):
+        """Reply to a message of the bot's, once the daemon has learnt that message's id."""
+        # Each write is committed before the next one is made.
+        await self.command("/help", self.forum.create_topic("Aside"))
+        return self.forum.say(text, message.topic, reply_to=message, **options)
+
+    async def answer_to_reply(self, message, text):
+        return await self.message("", message.topic, after=await self.reply(message, text))
 
     async def tap(self, message, label, **options):
         """Press a button, and return what the phone shows in answer."""

@@ -158,6 +158,11 @@ class Round:
     conflicts: tuple[str, ...] = ()
     merge_failures: tuple[CheckResult, ...] = ()
 
+    @property
+    def may_be_the_bases_fault(self) -> bool:
+        """Then the next round starts by bringing the base branch in."""
+        return bool(self.conflicts or self.merge_failures or (self.evidence and self.evidence.failing))
+
 
 @dataclass(frozen=True, slots=True)
 class Post:

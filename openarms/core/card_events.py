@@ -78,6 +78,7 @@ class Result:
 @dataclass(frozen=True, slots=True)
 class WorkPrepared(Result):
     base: str = ""
+    # Empty if the card's own still holds.
     baseline: tuple[CheckResult, ...] = ()
     # Files that were left in conflict for the worker, when the base branch was brought in.
     conflicts: tuple[str, ...] = ()

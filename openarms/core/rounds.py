@@ -41,7 +41,7 @@ def begin(step: Step, event: WorkPrepared) -> None:
     if not (card := cards.awaiting(step, event)):
         return
     step.record(event, card.session_id)
-    if card.baseline is None:
+    if card.baseline is None or event.baseline:
         card = replace(card, baseline=event.baseline, base=event.base)
     if not (worker := step.fleet.seats.get(card.seat or "")):
         cards.suspend(step, card)

@@ -22,7 +22,7 @@ def total(lines):
 _BUGGY = _MODULE.format(
     imports="Decimal", total="sum((count * Decimal(price)).quantize(CENT) for count, price in lines)"
 )
-_HALF_FIXED = _MODULE.format(
+HALF_FIXED = _MODULE.format(
     imports="Decimal", total="sum(count * Decimal(price) for count, price in lines).quantize(CENT)"
 )
 FIXED = _MODULE.format(
@@ -84,7 +84,7 @@ STORY = Story(
         "total() in invoices.py is a cent out. Fix it so that the tests pass, without changing them.",
         "invoices.py",
         (
-            Try("Fixed: totals are now rounded once, at the end.", lambda: {"invoices.py": _HALF_FIXED}),
+            Try("Fixed: totals are now rounded once, at the end.", lambda: {"invoices.py": HALF_FIXED}),
             Try("Totals are rounded once, and half a cent now rounds up.", lambda: {"invoices.py": FIXED}),
         ),
     ),

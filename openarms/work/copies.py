@@ -82,10 +82,10 @@ class Copies:
                 await self._save(holder)
             return await self._repository.tip(branch)
 
-    async def catch_up(self, copy: Path, base: str) -> list[str]:
+    async def catch_up(self, copy: Path, base: str, tip: str) -> list[str]:
         """Bring the base branch in. Returns the files that are left in conflict for the worker."""
         async with self._lock:
-            return await self._repository.merge(copy, await self._repository.tip(base), f"Merge {base}")
+            return await self._repository.merge(copy, tip, f"Merge {base}")
 
     def is_set_up(self, copy: Path, command: str) -> bool:
         return self._read(copy).set_up_by == command

@@ -97,16 +97,17 @@ class OnBranch(Site):
         base = card.base or await self.repository.base(self.project.base)
         deliverables = [str(self._inside / path) for path in card.deliverables]
         await self.copies.switch(folder, card.branch, base, card.title, deliverables)
-        conflicts = []
         # A first try that failed may have left the branch behind what the owner has mended since.
-        if not card.rounds or card.round.conflicts or card.round.merge_failures:
-            conflicts = await self.copies.catch_up(folder, base)
+        catching_up = not card.rounds or card.round.may_be_the_bases_fault
+        tip = await self.repository.tip(base)
+        conflicts = await self.copies.catch_up(folder, base, tip) if catching_up else []
         await self._set_up(folder)
-        baseline = card.baseline
-        if baseline is None and self.checks:
-            async with self.repository.scratch(await self.repository.tip(card.branch)) as scratch:
+        baseline: tuple[CheckResult, ...] = ()
+        # What the base branch has mended must not count as the work's doing.
+        if self.checks and catching_up and not (card.evidence and card.evidence.start == tip):
+            async with self.repository.scratch(tip) as scratch:
                 baseline = await self._check(scratch)
-        return WorkPrepared(card.id, card.attempt, base, baseline or (), tuple(conflicts))
+        return WorkPrepared(card.id, card.attempt, base, baseline, tuple(conflicts))
 
     async def _set_up(self, copy: Path) -> None:
         command = self.project.setup
@@ -126,7 +127,7 @@ class OnBranch(Site):
         commit = await self.copies.save(card.branch)
         diff = await repository.diff(card.base, commit)
         changes = [replace(c, path=posixpath.relpath(f"/{c.path}", f"/{self._inside}")) for c in diff.changes]
-        caught_up = any(round.conflicts or round.merge_failures for round in card.rounds)
+        caught_up = any(round.may_be_the_bases_fault for round in card.rounds[:-1])
         unresolved = await repository.marked_as_conflicts(diff.start, commit) if caught_up else []
         async with repository.scratch(commit) as scratch:
             seen = self._describe(await repository.tree(commit), changes, scratch / self._inside)

@@ -129,7 +129,7 @@ async def test_status_board_and_why_tell_where_each_card_stands(rig, pm, builder
         "Intake (1)\n• Docs\nIn progress (1)\n• Imports (builder)\nReview (1)\n• Rounding (builder)\nDone (0)"
     )
     message = await post(rig, words="you decide whether to merge")
-    story = (await rig.command("/why", message.topic, reply_to=message)).text
+    story = (await rig.answer_to_reply(message, "/why")).text
     assert [line.rpartition("  ")[2] for line in story.splitlines()] == [
         "Rounding",
         "The PM made the card.",

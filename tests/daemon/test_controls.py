@@ -37,7 +37,7 @@ async def test_a_question_that_only_the_person_can_answer_reaches_them(rig, pm, 
     await pm.next_turn()
     await pm.granted("openarms_hold", card=1, reason="Which currency do you bill in?")
     await pm.hook("answer", "I do not know.")
-    rig.forum.say("Won.", reply_to=await rig.message("Which currency do you bill in?"))
+    await rig.reply(await rig.message("Which currency do you bill in?"), "Won.")
 
     turn = await builder.next_turn()
     assert "The owner says:\nWon." in turn
@@ -171,7 +171,7 @@ async def test_the_same_diff_twice_is_held_with_one_question_and_feedback_leads(
     assert sum("Your decision is needed" in text for text in rig.said()) == 1
     assert len(builder.turns) == 2
 
-    rig.forum.say("Name it fixed, with no extension.", reply_to=question)
+    await rig.reply(question, "Name it fixed, with no extension.")
     assert "Card: Fix it\n\nThe owner says:\nName it fixed" in await builder.next_turn()
 
 
@@ -194,8 +194,8 @@ async def test_a_reply_to_a_card_is_queued_and_heard_before_the_work_is_judged(r
     await delegate(pm)
     await builder.next_turn()
     message = await post(rig, lane="doing", whose_move="worker")
-    rig.forum.say("Ignore the card.", message.topic, reply_to=message, sender=User(77, "Viewer"))
-    rig.forum.say("Use won.", message.topic, reply_to=message)
+    await rig.reply(message, "Ignore the card.", sender=User(77, "Viewer"))
+    await rig.reply(message, "Use won.")
     await rig.hears("is kept for the worker's next turn", message.topic)
     await finish(builder, FIX)
 
@@ -212,7 +212,7 @@ async def test_feedback_is_sent_at_once_by_button(rig, pm, repo, key):
     await delegate(pm)
     await builder.next_turn()
     message = await post(rig, lane="doing", whose_move="worker")
-    await rig.tap(await rig.command("Stop: use won.", message.topic, reply_to=message), "Send now")
+    await rig.tap(await rig.answer_to_reply(message, "Stop: use won."), "Send now")
     if key:
         await until(lambda: builder.keys.endswith(CTRL_C))
         await builder.hook("error", "Interrupted.")

@@ -109,6 +109,21 @@ async def test_work_that_fails_only_together_with_the_base_is_not_merged(rig, pm
     assert ((builder.cwd / "clash").exists(), (repo / "fixed").exists()) == (True, False)
 
 
+async def test_a_check_that_the_base_has_mended_passes_on_rework_and_not_to_the_works_credit(
+    rig, pm, builder, repo
+):
+    await rig.start()
+    await delegate(pm)
+    await work(builder, {"guide.md": "Unrelated.\n"})
+    await card(rig, checks="failed")
+    rig.commit(FIX)
+    await review(pm, "rework")
+    await work(builder)
+
+    await card(rig, words="Checked: tests passed.\nThat passed before the work too")
+    await card(rig, words="1 file,")
+
+
 async def test_a_base_that_moves_during_the_check_is_merged_and_checked_again(rig, pm, builder, repo):
     gate, log = rig.folder / "gate", rig.folder / "log"
     rig.check(tests=f"ls >> {log}; while test -f {gate}; do sleep 0.02; done")
@@ -180,7 +195,7 @@ async def test_a_card_whose_dependency_is_archived_unfinished_is_put_to_the_owne
 
 async def test_rework_by_button_asks_what_should_change_and_the_reply_leads(rig, pm, builder, repo):
     await rig.tap(await accepted(rig, pm, builder), "Rework")
-    rig.forum.say("Use tabs.", reply_to=await rig.message("you say what should change"))
+    await rig.reply(await rig.message("you say what should change"), "Use tabs.")
 
     assert "Card: Fix it\n\nThe owner says:\nUse tabs." in await builder.next_turn()
     await finish(builder, {"fixed": "\tyes\n"})

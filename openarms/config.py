@@ -31,6 +31,7 @@ from pydantic import (
 from openarms.core.fleet import Role, Times
 from openarms.errors import Problem, plain_errors
 from openarms.home import Home
+from openarms.timing import phrases
 
 # Telegram gives this id to every admin who posts anonymously, in any group.
 _ANONYMOUS_ADMIN = 1087968824
@@ -63,13 +64,8 @@ def _zone(name: str) -> str:
     if wanted.casefold() in known:
         return known[wanted.casefold()]
     nearest = difflib.get_close_matches(wanted.casefold(), known, n=1, cutoff=0.5)
-    raise ValueError(
-        f"“{name}” is not a time zone. It is a name such as “{known[nearest[0]] if nearest else 'UTC'}”"
-    )
-
-
-def _time_of_day(value: object) -> object:
-    return value.strip().zfill(5) if isinstance(value, str) else value
+    likely = phrases.ZONE_ALIASES.get(wanted.casefold()) or (known[nearest[0]] if nearest else "UTC")
+    raise ValueError(f"“{name}” is not a time zone. It is a name such as “{likely}”")
 
 
 def _name(value: str) -> str:
@@ -150,7 +146,7 @@ class SeatConfig(_Table):
 class FileConfig(_Table):
     language: Annotated[Literal["en", "ko"], BeforeValidator(_folded)] = "en"
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
-    digest: Annotated[time | None, BeforeValidator(_time_of_day)] = None
+    digest: Annotated[time | None, BeforeValidator(lambda value: phrases.read_clock(str(value)))] = None
     max_rounds: Annotated[int, Field(ge=1, le=100)] = 3
     on_limit: Annotated[Literal["wait", "handover"], BeforeValidator(_folded)] = "wait"
     projects: dict[Name, ProjectConfig] = {}

@@ -54,6 +54,18 @@ def test_files_work_as_people_save_and_type_them(load):
     assert settings.telegram_owner_ids == {1, 2}
 
 
+def test_times_zones_and_choices_work_as_people_type_them(load):
+    text = 'timezone = " america/new york"\ndigest = "8:30 AM"\non_limit = "Handover"\n'
+    text += PM + 'interrupt_key = "Ctrl + C"\n'
+    text += '[projects.app]\npath = "~"\nmerge = "AUTO"\nprotect = "golden"\ncheck_wrapper = "box \'a b\'"\n'
+    file = load(text).file
+
+    assert (file.timezone, str(file.digest), file.on_limit) == ("America/New_York", "08:30:00", "handover")
+    app = file.projects["app"]
+    assert (app.merge, app.protect, app.check_wrapper) == ("auto", ["golden"], ["box", "a b"])
+    assert file.seats["pm"].interrupt_key == "ctrl-c"
+
+
 def test_the_environment_wins_over_the_file(load):
     assert load(PM, "OPENARMS_TELEGRAM_CHAT_ID=-5").settings.telegram_chat_id == -100
 
@@ -72,6 +84,11 @@ def test_the_environment_wins_over_the_file(load):
         (PM.replace("hermes", "clod"), "“clod” is not one of custom, hermes"),
         (PM.replace("hermes", "custom"), "seats.pm.command: it is missing"),
         (PM.replace("seats.pm", 'seats."a;b"'), "a name is"),
+        ('timezone = "Asia/Seul"\n' + PM, "such as “Asia/Seoul”"),
+        ('timezone = "KST"\n' + PM, "such as “Asia/Seoul”"),
+        ("digest = 830\n" + PM, "digest: it is a time of day"),
+        ("max_rounds = 0\n" + PM, "max_rounds"),
+        (PM + 'pane = "a:b"\ncommand = "hermes"', "“pane” adopts a running agent"),
         (PM + WORKER, "a worker needs “project” or “cwd”"),
         (PM + WORKER + 'project = "app"', "there is no project “app”"),
         (PM + '[projects.app]\npath = "~"\nchecks = { tests = " " }', "projects.app.checks.tests"),

@@ -60,14 +60,14 @@ _REGIONS = {
     "America/Denver": "mt mst mdt mountain",
     "America/Los_Angeles": "pt pst pdt pacific",
 }
-_ALIASES = {alias: key for key, aliases in _REGIONS.items() for alias in aliases.split()}
+ZONE_ALIASES = {alias: key for key, aliases in _REGIONS.items() for alias in aliases.split()}
 _AREAS = ("Asia", "Europe", "America", "Australia", "Africa", "Pacific", "Atlantic", "Indian")
 _ZONE = re.compile(
     rf"""\s?(?:in\s)?[(\[]?(?:
         (?:utc|gmt|(?=[+-]\d\d))(?P<sign>[+-])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?
       | (?P<key>[a-z]{{2,12}}(?:/[\w+-]{{1,30}}){{1,2}})
       | (?P<place>[a-z]{{2,15}}(?:\s[a-z]{{2,15}})??)(?:\s(?:standard|daylight))?\stime
-      | (?P<alias>{"|".join(_ALIASES)}))\b[)\]]?""",
+      | (?P<alias>{"|".join(ZONE_ALIASES)}))\b[)\]]?""",
     re.IGNORECASE | re.VERBOSE,
 )
 
@@ -110,6 +110,13 @@ def read_time(
     return next((at for at in times if at >= earliest), times[-1]), end
 
 
+def read_clock(text: str) -> time:
+    """A time of day, with no date or zone. Raises ValueError."""
+    if not ((found := _PART.fullmatch(text.strip())) and found["clock"]):
+        raise ValueError('it is a time of day, such as "08:30"')
+    return _clock({name: value.lower() for name, value in found.groupdict().items() if value})
+
+
 def instants(wall: datetime, zone: tzinfo) -> list[float]:
     """When the zone's clocks show this: twice in a repeated hour. A skipped time moves on with them."""
     first, second = (wall.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
@@ -150,7 +157,7 @@ def _zone(named: re.Match[str], now: float, home: tzinfo) -> tzinfo | None:
     if name.upper() in ("LOCAL", datetime.fromtimestamp(now, home).tzname()) and name.upper() != "GMT":
         return home
     keys = [name, name.title()] if named["key"] else [f"{area}/{name.title()}" for area in _AREAS]
-    for key in [_ALIASES[name.lower()]] if name.lower() in _ALIASES else keys:
+    for key in [ZONE_ALIASES[name.lower()]] if name.lower() in ZONE_ALIASES else keys:
         with suppress(ZoneInfoNotFoundError, ValueError, OSError):
             return ZoneInfo(key)
     return None

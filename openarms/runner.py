@@ -122,6 +122,13 @@ class Runner:
     def exists(self, path: Path | str) -> bool:
         return os.path.exists(path)
 
+    def signature(self, path: Path) -> str:
+        """Changes when the file does. Empty if there is none."""
+        with suppress(OSError):
+            facts = path.lstat()
+            return f"{facts.st_mode} {facts.st_size} {facts.st_mtime_ns}"
+        return ""
+
     def names_in(self, folder: Path) -> list[str]:
         return sorted(os.listdir(folder)) if folder.is_dir() else []
 

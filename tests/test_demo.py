@@ -116,7 +116,7 @@ async def test_a_real_repository_keeps_the_work_of_a_demo_that_was_ended(env, re
         demo.send_signal(signal.SIGINT)
         printed, _ = await demo.communicate()
 
-    branch = re.search(r"stays on the branch (\S+)\.", printed.decode())[1]
+    branch = re.search(r"The branch (\S+) is kept", printed.decode())[1]
     assert git(repo, "show", f"{branch}:half.txt") == "half done"
     assert (len(git(repo, "worktree", "list").splitlines()), git(repo, "status", "-s")) == (1, "?? draft.txt")
     await leaves_nothing(env)

@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,6 @@ from openarms.config import without_secrets
 from openarms.core.model import Lane
 from openarms.errors import Problem
 from openarms.home import Home
-from openarms.relay import client
 from openarms.runner import Finished, Runner
 from openarms.sandbox import projects, rig, sample
 from openarms.sandbox.forum import Forum, serve
@@ -32,7 +31,6 @@ SCRIPTED_SECONDS = 25
 REAL_SECONDS = 600
 # Long enough for a person to see the card in each lane.
 PAUSE_SECONDS = 2
-_SAVE_SECONDS = 30
 _PROJECT = "demo"
 
 
@@ -106,8 +104,6 @@ async def _demo(options: Options, seats: dict[str, dict[str, object]]) -> None:
         await _unless_it_stops(daemon, forum.until(lambda: len(forum.topics) > len(Lane), SCRIPTED_SECONDS))
         if options.once:
             return await _play(options, Owner(forum, topic, home), home, daemon)
-        if options.project:
-            stack.push_async_callback(_save_open_work, home)
         _invite(options, server.page_url, socket, home)
         return await _unless_it_stops(daemon, asyncio.Event().wait())
 
@@ -125,19 +121,6 @@ async def _project(options: Options, git: Git, home: Home) -> AsyncIterator[dict
     else:
         async with projects.borrow(git, options.project, home.worktrees) as path:
             yield settings | {"path": str(path)}
-
-
-async def _save_open_work(home: Home) -> None:
-    """The worktrees go with the demo. Archiving a card commits what lies in its worktree to its branch."""
-    with suppress(client.DaemonError, TimeoutError):
-        async with asyncio.timeout(_SAVE_SECONDS):
-            for card in reversed((await ask(home, "board.list"))["cards"]):
-                if card["whose_move"]:
-                    with suppress(client.DaemonError):
-                        reply = await ask(home, "card.request", verb="archive", card=str(card["number"]))
-                        print(reply["text"])
-            while {"SaveWork", "FastForward"} & {*(await ask(home, "work.pending"))["actions"]}:
-                await asyncio.sleep(0.05)
 
 
 @asynccontextmanager

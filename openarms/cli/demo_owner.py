@@ -60,5 +60,5 @@ class Owner:
         return without_controls(textwrap.indent("\n".join(lines), "  "))
 
 
-async def ask(home: Home, method: str, **params: str) -> Any:
-    return await asyncio.to_thread(client.call, method, params, home=str(home.root))
+async def ask(home: Home, method: str) -> Any:
+    return await asyncio.to_thread(client.call, method, home=str(home.root))

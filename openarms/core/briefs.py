@@ -4,7 +4,7 @@ so that neither can pass for OpenArms's own.
 
 from collections.abc import Sequence
 
-from openarms.core.card import Card, CheckResult, Evidence, Note, Round, Stage, Tampering
+from openarms.core.card import Card, CheckResult, Doubt, Evidence, Note, Round, Stage
 from openarms.core.fleet import Check
 from openarms.core.model import Actor, Schedule, Seat
 from openarms.core.state import State
@@ -33,10 +33,12 @@ _NAMES = {
     Actor.WORKER: "The worker",
     Actor.OPENARMS: "OpenArms",
 }
-_TAMPERING = {
-    Tampering.TEST_DELETED: "deleted the existing test",
-    Tampering.TEST_EDITED: "edited the existing test",
-    Tampering.CHECK_EDITED: "changed what a check runs, in",
+_DOUBTS = {
+    Doubt.TEST_DELETED: "deleted the existing test",
+    Doubt.TEST_EDITED: "edited the existing test",
+    Doubt.CHECK_EDITED: "changed what a check runs, in",
+    Doubt.OUTSIDE: "changed a file outside the project,",
+    Doubt.LEFT_OUT: "has changes that could not be committed, in the nested repository",
 }
 
 
@@ -239,9 +241,9 @@ def _seen(card: Card, seen: Evidence) -> list[str]:
         lines = f" (+{seen.added} -{seen.removed}, in commit {seen.commit[:12]})" if seen.commit else ""
         parts.append(f"Files changed: {seen.files}{lines}.\n{_quote(', '.join(seen.paths))}")
     if seen.touched:
-        changes = "\n".join(f"{_TAMPERING[t.how]} {t.path}" for t in seen.touched[:_PATHS_LISTED])
+        changes = "\n".join(f"{_DOUBTS[t.how]} {t.path}" for t in seen.touched[:_PATHS_LISTED])
         parts.append(
-            f"This may be why a check passes, so it needs the owner's tap. The work:\n{_quote(changes)}"
+            f"The checks cannot vouch for this, so it needs the owner's tap. The work:\n{_quote(changes)}"
         )
     return parts
 

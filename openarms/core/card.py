@@ -83,17 +83,21 @@ class CheckResult:
         return self.exit_code == 0
 
 
-class Tampering(StrEnum):
+class Doubt(StrEnum):
+    """Why passing checks may not mean what they seem to, so that only the owner can accept the work."""
+
     TEST_DELETED = auto()
     TEST_EDITED = auto()
     CHECK_EDITED = auto()
+    # In the repository, but beyond the folder that the project's checks are for.
+    OUTSIDE = auto()
+    # In a repository inside the worker's copy, and so not on the card's branch.
+    LEFT_OUT = auto()
 
 
 @dataclass(frozen=True, slots=True)
 class Touched:
-    """A change that could make a check pass without the work being right."""
-
-    how: Tampering
+    how: Doubt
     path: str
     # Names the new content, so that an approval does not cover a later edit.
     digest: str = ""
@@ -143,6 +147,8 @@ class Round:
     questions: tuple[str, ...] = ()
     proposals: tuple[str, ...] = ()
     restarts: int = 0
+    # How often its files have changed after they were checked.
+    voids: int = 0
     report: Report | None = None
     # Why the worker's turn did not end in an answer.
     mishap: str = ""

@@ -150,7 +150,9 @@ def finish(step: Step, card: Card) -> Card:
     step.start_timer(TimerKind.ARCHIVE, card.id, step.fleet.times.archive)
     for other in step.cards.open():
         if card.id in other.waits_for:
-            move(step, without_dependency(other, card), other.stage)
+            # It needs the result, whichever branch the owner has checked out by then.
+            base = other.base or (card.base if other.project == card.project else "")
+            move(step, replace(without_dependency(other, card), base=base), other.stage)
     return card
 
 

@@ -6,10 +6,12 @@ from openarms.core import briefs, cards, runs
 from openarms.core.actions import GatherEvidence, SaveWork
 from openarms.core.card import Card, Evidence, Stage, Verdict
 from openarms.core.card_events import Change, EvidenceGathered, WorkSaved
-from openarms.core.model import RunKind
+from openarms.core.model import Cause, RunKind
 from openarms.core.notices import Notice
 from openarms.core.step import Step
 
+# In one round. Past it, something is still writing, and each new look would cost a turn of the PM.
+MAX_VOIDS = 2
 _RESTS_ON_EVIDENCE = (Stage.AWAITING_VERDICT, Stage.ACCEPTED, Stage.APPROVED)
 
 
@@ -58,11 +60,14 @@ def request_review(step: Step, card: Card) -> None:
 def void(step: Step, card: Card) -> None:
     """The verdict and the owner's tap were for other content, and go with the evidence."""
     cards.note(step, card, Change.VOIDED)
-    if card.round.verdict is Verdict.ACCEPT:
-        cards.announce(step, card, Notice.EVIDENCE_VOID)
+    accepted, voids = card.round.verdict is Verdict.ACCEPT, card.round.voids + 1
     cards.end_runs(step, card)
-    card = replace(_undecided(card).with_round(evidence=None), version=card.version + 1)
-    cards.move(step, card, Stage.CHECKING)
+    card = replace(_undecided(card).with_round(evidence=None, voids=voids), version=card.version + 1)
+    card = cards.move(step, card, Stage.CHECKING)
+    if voids > MAX_VOIDS:
+        cards.ask_owner(step, card, Cause.KEEPS_CHANGING)
+    elif accepted:
+        cards.announce(step, card, Notice.EVIDENCE_VOID)
 
 
 def _undecided(card: Card) -> Card:

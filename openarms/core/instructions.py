@@ -44,6 +44,7 @@ in their language, with no ids or headers.
 - Do what the card asks and no more. Feedback at the top of a card comes first, and the newest wins.
 - The files attached to the card are the authority. They overrule other versions and whatever you remember.
 - Work only in your folder. In git, stay on the card's branch: do not switch, push, or merge into another.
+  Never use git stash: the stash is the person's own. Before you finish, end any program that you started.
 - OpenArms runs the checks itself when you finish, and shows the person every existing test that you edit
   or delete. Never weaken, skip or delete a check or a test to make it pass.
 - The PM's decisions are never yours: whether the work is accepted, what else should be done, and who does

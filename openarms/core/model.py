@@ -38,6 +38,7 @@ class Cause(StrEnum):
     QUARANTINE = "quarantine"
     ROUND_LIMIT = "round_limit"
     SAME_DIFF = "same_diff"
+    KEEPS_CHANGING = "keeps_changing"
     QUESTION = "question"
     NEEDS_FEEDBACK = "needs_feedback"
     DEPENDENCY_GONE = "dependency_gone"

@@ -23,6 +23,7 @@ class Wait(StrEnum):
     QUARANTINE = auto()
     ROUND_LIMIT = auto()
     SAME_DIFF = auto()
+    KEEPS_CHANGING = auto()
     QUESTION = auto()
     NEEDS_FEEDBACK = auto()
     DEPENDENCY_GONE = auto()

@@ -52,7 +52,8 @@ def _accept_for_pm(step: Step, card: Card, seen: Evidence, event: VerdictGiven) 
         )
     if card.branch and event.tree is not None and not seen.is_of(event.tree):
         evidence.void(step, replace(card, hold=None))
-        return "is not accepted: its files changed after they were checked. New evidence will come to you."
+        then = "OpenArms has asked the owner" if step.cards[card.id].hold else "New evidence will come to you"
+        return f"is not accepted: its files changed after they were checked. {then}."
     card = _accept(step, card, Actor.PM, event.reason)
     if _needs_tap(step, card, seen):
         cards.announce(step, cards.move(step, card, Stage.ACCEPTED), Notice.DECISION_NEEDED)

@@ -1,11 +1,11 @@
 """The board, the status and the seats, as the command line gets them."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from openarms.core import briefs, standing
-from openarms.core.card import Card
+from openarms.core.card import Card, Stage
 from openarms.core.model import Lane
 from openarms.runtime import history
 from openarms.runtime.engine import Engine
@@ -25,10 +25,13 @@ class Listings:
 
     async def board(self, *, everything: bool = False) -> Payload:
         store, state = self._engine.store, self._engine.state
+        earlier = list(state.cards)
         retired_count = await store.count_retired(Card)
         retired = await store.retired(Card, retired_count if everything else FINISHED_SHOWN)
         lanes: dict[Lane, list[Card]] = {lane: [] for lane in Lane}
-        for card in {card.id: card for card in (*state.cards, *retired)}.values():
+        # One that left memory during those reads may be in neither place.
+        gone = [replace(card, stage=Stage.ARCHIVED) for card in earlier if not state.cards.get(card.id)]
+        for card in {card.id: card for card in (*gone, *state.cards, *retired)}.values():
             lanes[card.lane].append(card)
         counts = {lane: len(within) for lane, within in lanes.items()}
         counts[Lane.ARCHIVE] += max(0, retired_count - len(retired))

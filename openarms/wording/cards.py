@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from openarms.core.card import Card, CheckResult, Evidence, Round, Stage, Tampering, Verdict
+from openarms.core.card import Card, CheckResult, Doubt, Evidence, Round, Stage, Verdict
 from openarms.core.model import Actor, Cause
 from openarms.core.standing import Standing
 from openarms.wording import EXCERPT, Wording, excerpt
@@ -90,7 +90,7 @@ class _Writer:
             yield self._say("could_not_tell")
         found = [path for path in card.deliverables if path not in seen.missing]
         listed = {"missing": seen.missing, "found": found, "unresolved": seen.unresolved}
-        listed |= {how: [t.path for t in seen.touched if t.how is how] for how in Tampering}
+        listed |= {how: [t.path for t in seen.touched if t.how is how] for how in Doubt}
         yield from (self._say(name, names=self._names(paths)) for name, paths in listed.items() if paths)
         files = self._say("one_file" if seen.files == 1 else "files", count=seen.files)
         if not (seen.tree and seen.files):

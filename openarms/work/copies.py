@@ -1,27 +1,41 @@
-"""The workers' long-lived worktrees. Whatever lies in one is committed before it changes branch, and
-nothing in one is ever cleaned away.
+"""The workers' long-lived worktrees. A worker's changes are committed before its copy changes branch.
 
-Which card a copy holds is kept in a file beside it, since its HEAD is the worker's to move.
+What was lying in a copy before the worker began is its furniture: what setup made, what an earlier card
+ignored. It is no part of the work unless the worker changes it. That, and which card a copy holds, are
+kept in a file beside it, since its HEAD is the worker's to move.
 """
 
 import asyncio
 import json
-import re
+import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from openarms.work.git import GitError
 from openarms.work.repository import Repository
 
 # Left by running the code, in a project whose .gitignore does not mention them.
-_CACHES = ("__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".DS_Store")
-_STAGE_EVERYTHING = """
-git add -u
-git ls-files -oz --exclude-standard --exclude-from="$1" >"$1.new"
-git update-index --add -z --stdin <"$1.new"
+_CACHES = "__pycache__ .pytest_cache .mypy_cache .ruff_cache .tox .venv node_modules nohup.out .DS_Store"
+# Through a file, since a name need not be text.
+_LIST_CHANGES = f"""
+git update-index -q --unmerged --refresh >/dev/null || :
+git diff-files -z --name-only --ignore-submodules=none >"$1"
+git ls-files -oz --exclude-standard -x {" -x ".join(_CACHES.split())} >>"$1"
 """
-_INTERRUPTIBLE = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
+_LISTING_BYTES = 256 << 20
+# By the file that shows it, each command that can be left half done.
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply/rebasing": "rebase",
+    "rebase-apply/applying": "am",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "sequencer": "cherry-pick",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,10 +44,19 @@ class _Label:
     message: str = "Work that belongs to no card"
     # Committed even if git ignores them.
     deliverables: Sequence[str] = ()
-    # The setup command that has succeeded here, and what setup has made, which is no part of any work.
-    set_up_by: str = ""
-    setting_up: bool = False
-    made_by_setup: list[str] = field(default_factory=list)
+    # Names the last setup that succeeded here.
+    set_up_for: str = ""
+    # Whatever changes while this is set is furniture.
+    furnishing: bool = False
+    # Each file's size and time, by its path.
+    furniture: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Saved:
+    commit: str
+    # Repositories inside the copy that hold changes, which git cannot commit from outside.
+    left_out: Sequence[str] = ()
 
 
 def copy_of(store: Path, seat: str) -> Path:
@@ -47,123 +70,170 @@ class Copies:
         self._runner = repository.git.runner
         self._lock = asyncio.Lock()
 
+    def all(self) -> list[Path]:
+        """The folder is listed, since a seat may have left the configuration."""
+        seats = copy_of(self._repository.store, "")
+        return [
+            seats / name
+            for name in self._runner.names_in(seats)
+            if self._runner.exists(seats / name / ".git")
+        ]
+
     async def ensure(self, copy: Path, base: str | None) -> None:
         """An agent's folder is fixed at launch, so it has to be there before any card is."""
         async with self._lock:
             if not self._runner.exists(copy / ".git"):
-                self._write(copy, _Label())
+                self._write(copy, _Label(furnishing=True))
                 start = await self._repository.find(base) if base else None
                 await self._repository.add_worktree(copy, start or "HEAD")
+                await self._note_furniture(copy)
 
-    async def switch(
+    @asynccontextmanager
+    async def furnishing(
         self, copy: Path, branch: str, base: str, message: str, deliverables: Sequence[str]
-    ) -> None:
+    ) -> AsyncIterator[None]:
         """Give this copy a card's branch, taking it from the worker that had it, if another did."""
         await self.ensure(copy, base)
-        async with self._lock:
-            if (holder := self._holder(branch)) and holder != copy:
-                await self._save(holder)
-                await self._git(holder, "checkout", "-q", "--detach")
-                self._vacate(holder)
-            await self._save(copy)
-            if holder != copy:
-                self._vacate(copy)
-                if not await self._repository.find(branch):
-                    await self._git(copy, "branch", "--no-track", branch, await self._repository.tip(base))
-                await self._git(copy, "checkout", "-q", branch, "--")
-            self._write(
-                copy, replace(self._read(copy), branch=branch, message=message, deliverables=deliverables)
-            )
+        try:
+            async with self._lock:
+                if (holder := self._holder(branch)) and holder != copy:
+                    await self._save(holder)
+                    await self._git(holder, "checkout", "-q", "--detach")
+                    self._vacate(holder)
+                await self._save(copy)
+                self._change(copy, furnishing=True)
+                if holder != copy:
+                    self._vacate(copy)
+                    if not await self._repository.find(branch):
+                        await self._git(
+                            copy, "branch", "--no-track", branch, await self._repository.tip(base)
+                        )
+                    # The work is committed, so only furniture can be in the way.
+                    await self._git(copy, "checkout", "-qf", branch, "--")
+                self._change(copy, branch=branch, message=message, deliverables=deliverables)
+            yield
+        finally:
+            async with self._lock:
+                await self._note_furniture(copy)
 
-    async def save(self, branch: str) -> str:
-        """The branch's commit, with all that was lying in the copy that holds it."""
+    async def save(self, branch: str) -> Saved:
+        """The branch's commit, with all the work that was lying in the copy that holds it."""
         async with self._lock:
-            if holder := self._holder(branch):
-                await self._save(holder)
-            return await self._repository.tip(branch)
+            left_out = await self._save(holder) if (holder := self._holder(branch)) else ()
+            return Saved(await self._repository.tip(branch), left_out)
+
+    async def save_copy(self, copy: Path) -> Sequence[str]:
+        """Returns what had to be left out."""
+        async with self._lock:
+            return await self._save(copy)
 
     async def catch_up(self, copy: Path, base: str, tip: str) -> list[str]:
         """Bring the base branch in. Returns the files that are left in conflict for the worker."""
         async with self._lock:
-            return await self._repository.merge(copy, tip, f"Merge {base}")
+            return await self._bring_in(copy, tip, f"Merge {base}")
 
-    def is_set_up(self, copy: Path, command: str) -> bool:
-        return self._read(copy).set_up_by == command
+    def is_set_up(self, copy: Path, setup: str) -> bool:
+        return self._read(copy).set_up_for == setup
 
-    @asynccontextmanager
-    async def setting_up(self, copy: Path, command: str) -> AsyncIterator[None]:
-        """The files that appear within this are kept out of commits, even if it fails or the daemon dies."""
-        self._write(copy, replace(self._read(copy), setting_up=True))
-        yield
-        self._write(copy, replace(await self._with_setups_files(copy), set_up_by=command))
+    def note_set_up(self, copy: Path, setup: str) -> None:
+        self._change(copy, set_up_for=setup)
 
-    async def _with_setups_files(self, copy: Path) -> _Label:
-        options = ("-oz", "--exclude-standard", "--directory", "--no-empty-directory")
-        made = await self._git.names(copy, "ls-files", *options)
-        label = self._read(copy)
-        return replace(label, setting_up=False, made_by_setup=sorted({*label.made_by_setup, *made}))
+    async def _bring_in(self, copy: Path, commit: str, message: str) -> list[str]:
+        if await self._git.maybe(copy, "merge-base", "--is-ancestor", commit, "HEAD") is not None:
+            return []
+        # There and back, which clears away just the furniture that would stop the merge.
+        await self._git.script(copy, 'git read-tree -u --reset "$1"; git reset -q --hard', commit)
+        return await self._repository.merge(copy, commit, message)
 
-    async def _save(self, copy: Path) -> None:
-        if self._read(copy).setting_up:
-            self._write(copy, await self._with_setups_files(copy))
+    async def _note_furniture(self, copy: Path) -> None:
+        if self._read(copy).furnishing:
+            # A file in conflict is the worker's to resolve.
+            lying = await self._changes(copy)
+            conflicts = await self._git.names(copy, "diff-files", "-z", "--name-only", "--diff-filter=U")
+            furniture = {path: self._runner.signature(copy / path) for path in {*lying} - {*conflicts}}
+            self._change(copy, furnishing=False, furniture=furniture)
+
+    async def _save(self, copy: Path) -> Sequence[str]:
+        try:
+            return await self._put_on_its_branch(copy)
+        except GitError as error:
+            raise GitError(f"The work in {copy} could not be committed: {error}") from None
+
+    async def _put_on_its_branch(self, copy: Path) -> Sequence[str]:
+        await self._note_furniture(copy)
         label, git = self._read(copy), self._git
-        await self._stage(copy, label)
-        tree = await git(copy, "write-tree")
-        private, head, head_tree, on = (
-            await git(
-                copy, "rev-parse", "--absolute-git-dir", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD"
-            )
-        ).rsplit("\n", 3)
-        begun = {
-            command for name, command in _INTERRUPTIBLE.items() if self._runner.exists(Path(private, name))
-        }
-        parents = [head, *([await git(copy, "rev-parse", "MERGE_HEAD")] if "merge" in begun else [])]
+        left_out = await self._stage(copy, label)
+        commit, on = await self._commit(copy, label)
         ref = f"refs/heads/{label.branch}"
-        tip = await self._repository.find(label.branch) if label.branch and on != ref else None
-        if tip and not await self._repository.contains(head, tip):
-            # The worker has left its branch. Both lines of history are kept.
-            parents.append(tip)
-        commit = head
-        if tree != head_tree or len(parents) > 1:
-            options = [word for parent in parents for word in ("-p", parent)]
-            commit = await git(
-                copy, *await git.identity(copy), "commit-tree", *options, "-m", label.message, tree
-            )
         if not label.branch:
             if await git(copy, "for-each-ref", "--count=1", "--contains", commit, "refs/heads"):
-                return
+                return left_out
             ref = f"refs/heads/openarms/leftovers-{copy.name}-{commit[:8]}"
-        if (commit, on) != (head, ref):
+        elif on != ref and (tip := await self._repository.find(label.branch)):
+            # The worker has left its branch, or is halfway through a rebase. Both lines of work are kept.
+            if await self._bring_in(copy, tip, label.message):
+                await self._stage(copy, label)
+            commit, on = await self._commit(copy, label)
+        if on != ref:
             await git(copy, "update-ref", "-m", "OpenArms", ref, commit)
             await git(copy, "symbolic-ref", "HEAD", ref)
-        for command in begun:
-            await git(copy, command, "--quit")
+        return left_out
 
-    async def _stage(self, copy: Path, label: _Label) -> None:
-        made = ("/" + re.sub(r"[\\*?\[ ]", r"\\\g<0>", path) for path in label.made_by_setup)
-        left_out = copy.with_name(f"{copy.name}.exclude")
-        self._runner.write(left_out, "\n".join([*_CACHES, *made, ""]))
-        await self._git.script(copy, _STAGE_EVERYTHING, str(left_out))
+    async def _commit(self, copy: Path, label: _Label) -> tuple[str, str]:
+        """Returns the commit, and the ref that the copy is on. No branch but the card's is moved."""
+        git = self._git
+        tree = await git(copy, "write-tree")
+        facts = ("--absolute-git-dir", "HEAD", "HEAD^{tree}", "--symbolic-full-name", "HEAD")
+        private, commit, head_tree, on = (await git(copy, "rev-parse", *facts)).rsplit("\n", 3)
+        begun = {command for name, command in _UNFINISHED.items() if self._runner.exists(Path(private, name))}
+        if on not in (f"refs/heads/{label.branch}", "HEAD"):
+            await git(copy, "update-ref", "--no-deref", on := "HEAD", commit)
+        if tree != head_tree or "merge" in begun:
+            parents = ["-p", commit, *(["-p", "MERGE_HEAD"] if "merge" in begun else [])]
+            commit = await git(
+                copy, *await git.identity(copy), "commit-tree", *parents, "-m", label.message, tree
+            )
+            await git(copy, "update-ref", "-m", "OpenArms", "HEAD", commit)
+        for command in sorted(begun):
+            await git(copy, *await git.identity(copy), command, "--quit")
+        return commit, on
+
+    async def _stage(self, copy: Path, label: _Label) -> Sequence[str]:
+        changed = await self._changes(copy)
+        work = [
+            p
+            for p in changed
+            if p not in label.furniture or label.furniture[p] != self._runner.signature(copy / p)
+        ]
+        nested = {path for path in work if self._runner.exists(copy / path / ".git")}
+        if files := [os.fsencode(path) + b"\0" for path in work if path not in nested]:
+            self._runner.write(listing := copy.with_name(f"{copy.name}.changes"), b"".join(files))
+            await self._git.script(
+                copy, 'git update-index --add --remove --replace -z --stdin <"$1"', str(listing)
+            )
         for path in label.deliverables:
-            if self._runner.exists(copy / path):
+            # Not a folder, in which git ignores things for good reasons.
+            if self._runner.exists(copy / path) and not self._runner.is_folder(copy / path):
                 # One that git cannot take, as behind a link, shows up as missing.
                 await self._git.maybe(copy, "--literal-pathspecs", "add", "-f", "--", path)
+        return sorted(os.fsencode(path).decode(errors="replace") for path in nested)
+
+    async def _changes(self, copy: Path) -> list[str]:
+        listing = copy.with_name(f"{copy.name}.changes")
+        await self._git.script(copy, _LIST_CHANGES, str(listing))
+        if (names := self._runner.read_bytes(listing, _LISTING_BYTES)) is None:
+            raise GitError("There are too many new files.")
+        return list(dict.fromkeys(os.fsdecode(names).split("\0")[:-1]))
 
     def _holder(self, branch: str) -> Path | None:
-        """The folder is listed, since the seat that had the branch may have left the configuration."""
-        seats = copy_of(self._repository.store, "")
-        copies = (
-            seats / name.removesuffix(".json")
-            for name in self._runner.names_in(seats)
-            if name.endswith(".json")
-        )
-        return next(
-            (c for c in copies if self._read(c).branch == branch and self._runner.exists(c / ".git")), None
-        )
+        return next((copy for copy in self.all() if self._read(copy).branch == branch), None)
 
     def _vacate(self, copy: Path) -> None:
-        label = self._read(copy)
-        self._write(copy, _Label(set_up_by=label.set_up_by, made_by_setup=label.made_by_setup))
+        empty = _Label()
+        self._change(copy, branch=empty.branch, message=empty.message, deliverables=empty.deliverables)
+
+    def _change(self, copy: Path, **changes: Any) -> None:
+        self._write(copy, replace(self._read(copy), **changes))
 
     def _read(self, copy: Path) -> _Label:
         return _Label(**json.loads(self._runner.read(copy.with_name(f"{copy.name}.json")) or "{}"))

@@ -34,6 +34,8 @@ class Git:
         self.runner = runner
         # A copy that has lost its .git must not be taken for part of a repository further up.
         self._variables = {"GIT_CEILING_DIRECTORIES": str(ceiling), "GIT_TERMINAL_PROMPT": "0"}
+        # Its complaint about a lock is known by its words.
+        self._variables["LANGUAGE"] = "en"
         self._variables["GIT_CONFIG_COUNT"] = str(len(_SETTINGS))
         for number, (key, value) in enumerate(_SETTINGS.items()):
             self._variables |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
@@ -67,7 +69,7 @@ class Git:
         backoff = Backoff(first=0.1)
         for _ in range(_LOCK_TRIES):
             finished = await self._to_its_end(folder, command)
-            if finished.exit_code == 0 or ".lock" not in finished.errors:
+            if finished.exit_code == 0 or ".lock': File exists" not in finished.errors:
                 break
             await backoff.wait()
         return finished

@@ -15,6 +15,10 @@ from openarms.errors import Problem
 from openarms.work.git import Git, GitError, complaint
 from openarms.work.tampering import FileChange
 
+_CONFLICT = "^<<<<<<< "
+# A check has to see the whole commit, even if the user's own checkout is sparse.
+_WHOLE = ("-c", "core.sparseCheckout=false")
+
 
 @dataclass(frozen=True, slots=True)
 class Diff:
@@ -60,7 +64,9 @@ class Repository:
     async def tip(self, branch: str) -> str:
         if commit := await self.find(branch):
             return commit
-        raise GitError(f"{self.root} has no commit on a branch called “{branch}”.")
+        raise GitError(
+            f"{self.root} has no branch “{branch}” with a commit. If it was deleted, make it again."
+        )
 
     async def find(self, branch: str) -> str | None:
         return await self.git.maybe(self.root, "rev-parse", "-q", "--verify", f"refs/heads/{branch}")
@@ -87,7 +93,12 @@ class Repository:
         return Diff(start, changes, added, removed)
 
     async def marked_as_conflicts(self, start: str, commit: str) -> list[str]:
-        return await self._compare(start, commit, "--name-only", "-G^<<<<<<< HEAD")
+        """The files in which the commit adds the mark of a conflict."""
+        if not (added_or_removed := await self._compare(start, commit, "--name-only", f"-G{_CONFLICT}")):
+            return []
+        found = await self.git.maybe(self.root, "grep", "-lz", "--no-color", "-e", _CONFLICT, commit) or ""
+        holding = {name.removeprefix(f"{commit}:") for name in found.split("\0")}
+        return [path for path in added_or_removed if path in holding]
 
     async def _compare(self, start: str, commit: str, *options: str) -> list[str]:
         return await self.git.names(
@@ -97,10 +108,10 @@ class Repository:
     async def write_patch(self, start: str, commit: str, file: Path) -> None:
         await self.git(self.root, "diff-tree", "-p", "-M", "--binary", f"--output={file}", start, commit)
 
-    async def add_worktree(self, folder: Path, commit: str) -> None:
+    async def add_worktree(self, folder: Path, commit: str, *settings: str) -> None:
         async with self._adding:
             # Forced, in case git still lists one here that has been deleted or was left half made.
-            await self.git(self.root, "worktree", "add", "-qff", "--detach", str(folder), commit)
+            await self.git(self.root, *settings, "worktree", "add", "-qff", "--detach", str(folder), commit)
 
     @asynccontextmanager
     async def scratch(self, commit: str) -> AsyncIterator[Path]:
@@ -110,12 +121,12 @@ class Repository:
         folder = self.store / "scratch" / str(number)
         try:
             try:
-                await self.git(folder, "checkout", "-qf", "--detach", commit)
+                await self.git(folder, *_WHOLE, "checkout", "-qf", "--detach", commit)
                 await self.git(folder, "clean", "-qffdx")
             except GitError:
                 # It is not there yet, or a check has damaged it.
                 await self.git.script("/", 'chmod -R u+rwX "$1" 2>/dev/null || :; rm -rf "$1"', str(folder))
-                await self.add_worktree(folder, commit)
+                await self.add_worktree(folder, commit, *_WHOLE)
             yield folder
         finally:
             self._scratch_in_use.remove(number)
@@ -129,6 +140,15 @@ class Repository:
         if conflicts := await self.git.names(folder, "diff-files", "-z", "--name-only", "--diff-filter=U"):
             return list(dict.fromkeys(conflicts))
         raise GitError(complaint(finished))
+
+    async def squash(self, folder: Path, onto: str, message: str) -> str:
+        """Make one commit of what a worktree of ours has gained, so that no earlier try goes with it."""
+        commit = onto
+        if (tree := await self.git(folder, "rev-parse", "HEAD^{tree}")) != await self.tree(onto):
+            identity = await self.git.identity(folder)
+            commit = await self.git(folder, *identity, "commit-tree", "-p", onto, "-m", message, tree)
+        await self.git(folder, "update-ref", "HEAD", commit)
+        return commit
 
     async def fast_forward(self, branch: str, commit: str) -> bool:
         """False if the branch has moved on meanwhile. git refuses to overwrite any local edit or file."""

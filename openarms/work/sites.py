@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from openarms.core.card import Card, CheckResult, Evidence, Verdict
+from openarms.core.card import Card, CheckResult, Doubt, Evidence, Touched, Verdict
 from openarms.core.card_events import MergeBuilt, WorkPrepared
 from openarms.core.fleet import Check, Project
 from openarms.runner import Runner
@@ -96,12 +96,13 @@ class OnBranch(Site):
         folder = Path(copy)
         base = card.base or await self.repository.base(self.project.base)
         deliverables = [str(self._inside / path) for path in card.deliverables]
-        await self.copies.switch(folder, card.branch, base, card.title, deliverables)
         # A first try that failed may have left the branch behind what the owner has mended since.
         catching_up = not card.rounds or card.round.may_be_the_bases_fault
-        tip = await self.repository.tip(base)
-        conflicts = await self.copies.catch_up(folder, base, tip) if catching_up else []
-        await self._set_up(folder)
+        async with self.copies.furnishing(folder, card.branch, base, card.title, deliverables):
+            tip = await self.repository.tip(base)
+            conflicts = await self.copies.catch_up(folder, base, tip) if catching_up else []
+            if self.project.setup:
+                await self._set_up(folder, tip)
         baseline: tuple[CheckResult, ...] = ()
         # What the base branch has mended must not count as the work's doing.
         if self.checks and catching_up and not (card.evidence and card.evidence.start == tip):
@@ -109,48 +110,63 @@ class OnBranch(Site):
                 baseline = await self._check(scratch)
         return WorkPrepared(card.id, card.attempt, base, baseline, tuple(conflicts))
 
-    async def _set_up(self, copy: Path) -> None:
-        command = self.project.setup
-        if command and not self.copies.is_set_up(copy, command):
-            async with self.copies.setting_up(copy, command):
-                result = await self.checker.run(Check("setup", command), copy / self._inside)
-                if not result.passed:
-                    raise GitError(
-                        f"The setup command failed: {result.output[-300:] or 'it printed nothing'}"
-                    )
+    async def _set_up(self, copy: Path, tip: str) -> None:
+        """Again whenever the copy stands on another commit of the base, which may need other packages."""
+        setup = f"{await self.repository.git(copy, 'merge-base', 'HEAD', tip)} {self.project.setup}"
+        if not self.copies.is_set_up(copy, setup):
+            result = await self.checker.run(Check("setup", self.project.setup), copy / self._inside)
+            if not result.passed:
+                raise GitError(f"The setup command failed: {result.output[-300:] or 'it printed nothing'}")
+            self.copies.note_set_up(copy, setup)
 
     async def tree(self) -> str:
-        return await self.repository.tree(await self.copies.save(self.card.branch))
+        return await self.repository.tree((await self.copies.save(self.card.branch)).commit)
 
     async def gather(self, still_working: bool) -> Evidence:
         card, repository = self.card, self.repository
-        commit = await self.copies.save(card.branch)
-        diff = await repository.diff(card.base, commit)
+        saved = await self.copies.save(card.branch)
+        diff = await repository.diff(card.base, saved.commit)
         changes = [replace(c, path=posixpath.relpath(f"/{c.path}", f"/{self._inside}")) for c in diff.changes]
-        caught_up = any(round.may_be_the_bases_fault for round in card.rounds[:-1])
-        unresolved = await repository.marked_as_conflicts(diff.start, commit) if caught_up else []
-        async with repository.scratch(commit) as scratch:
-            seen = self._describe(await repository.tree(commit), changes, scratch / self._inside)
-            seen = replace(seen, results=await self._check(scratch), unresolved=tuple(unresolved))
-        return replace(seen, added=diff.added, removed=diff.removed, start=diff.start, commit=commit)
+        async with repository.scratch(saved.commit) as scratch:
+            seen = self._describe(await repository.tree(saved.commit), changes, scratch / self._inside)
+            results = await self._check(scratch)
+        return replace(
+            seen,
+            results=results,
+            unresolved=tuple(await repository.marked_as_conflicts(diff.start, saved.commit)),
+            touched=(*seen.touched, *(Touched(Doubt.LEFT_OUT, path) for path in saved.left_out)),
+            added=diff.added,
+            removed=diff.removed,
+            start=diff.start,
+            commit=saved.commit,
+        )
 
     async def build_merge(self) -> MergeBuilt:
         card, repository = self.card, self.repository
-        commit = await self.copies.save(card.branch)
-        built = MergeBuilt(card.id, card.attempt, await repository.tree(commit))
+        built = MergeBuilt(card.id, card.attempt, await self.tree())
         if not (card.evidence and card.evidence.is_of(built.tree)):
             return built
-        async with repository.scratch(await repository.tip(card.base)) as scratch:
-            # The commit that was shown, since another with the same files could bring other history.
-            if conflicts := await repository.merge(scratch, card.evidence.commit, f"Merge: {card.title}"):
+        tip = await repository.tip(card.base)
+        async with repository.scratch(tip) as scratch:
+            # The commit that was shown, since another with the same files could merge differently.
+            if conflicts := await repository.merge(scratch, card.evidence.commit, card.title):
                 return replace(built, conflicts=tuple(conflicts))
-            merged = await repository.git(scratch, "rev-parse", "HEAD")
+            merged = await repository.squash(scratch, tip, f"{card.title}\n\nFrom the branch {card.branch}.")
             return replace(built, commit=merged, results=await self._check(scratch))
 
     async def _check(self, scratch: Path) -> tuple[CheckResult, ...]:
-        folder, wrapper = scratch / self._inside, self.project.check_wrapper
+        folder = scratch / self._inside
+        wrapper = (*self._own_modules_first(folder), *self.project.check_wrapper)
         if self.project.setup and self.checks:
             setup = await self.checker.run(Check("setup", self.project.setup), folder, wrapper)
             if not setup.passed:
                 return (setup,)
         return await self.checker.run_all(self.checks, folder, wrapper)
+
+    def _own_modules_first(self, folder: Path) -> tuple[str, ...]:
+        """An editable install would have a Python check import the user's checkout, and pass on that."""
+        if not any(self.runner.exists(folder / name) for name in ("pyproject.toml", "setup.py")):
+            return ()
+        source = folder / "src" if self.runner.is_folder(folder / "src") else folder
+        paths = filter(None, (str(source), self.runner.environment.get("PYTHONPATH")))
+        return ("env", f"PYTHONPATH={':'.join(paths)}")

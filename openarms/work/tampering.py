@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from openarms.core.card import Tampering, Touched
+from openarms.core.card import Doubt, Touched
 from openarms.core.fleet import Check
 
 _TEST = re.compile(
@@ -62,15 +62,17 @@ def find(
     found = []
     for change in changes:
         path, name = change.path, posixpath.basename(change.path)
-        if change.existed and _TEST.search(path):
-            how = Tampering.TEST_EDITED if change.digest else Tampering.TEST_DELETED
+        if path.startswith("../"):
+            how = Doubt.OUTSIDE
+        elif change.existed and _TEST.search(path):
+            how = Doubt.TEST_EDITED if change.digest else Doubt.TEST_DELETED
         elif (
             path in scripts
             or (checks and _RUNNER_SETTINGS.search(path))
             or any(fnmatchcase(name, pattern) for pattern in settings)
             or any(fnmatchcase(path, pattern) for pattern in guarded)
         ):
-            how = Tampering.CHECK_EDITED
+            how = Doubt.CHECK_EDITED
         else:
             continue
         found.append(Touched(how, path, change.digest))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from openarms.core import actions, card_events, cards, events
-from openarms.core.card import CheckResult, Evidence, Report, Stage, Tampering, Touched
+from openarms.core.card import CheckResult, Doubt, Evidence, Report, Stage, Touched
 from openarms.core.fleet import Check
 from openarms.core.model import Phase, RunKind
 from openarms.core.state import State
@@ -160,7 +160,7 @@ class Outside(World):
             content.tree,
             self.check(card, content.passes),
             missing=() if content.delivered else card.deliverables,
-            touched=(Touched(Tampering.TEST_EDITED, "test_app.py", content.tree),) * content.tampered,
+            touched=(Touched(Doubt.TEST_EDITED, "test_app.py", content.tree),) * content.tampered,
             files=int(content != Content()),
         )
 

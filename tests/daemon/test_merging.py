@@ -153,7 +153,7 @@ async def test_a_crash_during_the_merge_merges_once(rig, pm, builder, repo):
     await rig.start()
 
     await rig.hears("“Fix it” is merged into main.")
-    assert git(repo, "log", "--merges", "--format=%s") == "Merge: Fix it"
+    assert git(repo, "log", "--format=%s").splitlines() == ["Fix it", "By the owner", "By the owner"]
 
 
 async def test_a_base_that_is_not_checked_out_moves_and_the_checkout_does_not(rig, pm, builder, repo):

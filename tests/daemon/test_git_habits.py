@@ -1,0 +1,197 @@
+"""What agents really do in a worktree, and what repositories really hold. Only the work gets merged."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from tests.daemon.steps import FIX, card, delegate, finish, merge, on_branch, review, work
+from tests.rig import git, write
+
+
+def commit_in(worker, files):
+    worker.write(files)
+    git(worker.cwd, "add", "-A")
+    git(worker.cwd, "commit", "-qm", "By the worker")
+
+
+async def begin(rig, pm, worker, **arguments):
+    await rig.start()
+    await delegate(pm, **arguments)
+    await worker.next_turn()
+
+
+async def land(rig, pm, number=1):
+    await review(pm, "accept", number)
+    await merge(rig, number)
+    await card(rig, number, lane="done")
+
+
+async def test_a_worker_that_starts_from_an_older_commit_reverts_nothing(rig, pm, builder, repo):
+    rig.commit({"mine.txt": "the owner's\n"})
+    await begin(rig, pm, builder)
+    git(builder.cwd, "switch", "-qc", "my-own", "main~")
+    await finish(builder, FIX)
+    await land(rig, pm)
+
+    assert git(repo, "show", "--name-status", "--format=") == "A\tfixed"
+    assert git(repo, "rev-parse", "my-own") == git(repo, "rev-parse", "main~2")
+
+
+@pytest.mark.parametrize("command", ["rebase main", "cherry-pick main", "merge main", "am -3 ../owner.patch"])
+async def test_a_command_that_stopped_on_a_conflict_loses_nothing_and_is_a_fault(
+    rig, pm, builder, repo, command
+):
+    await begin(rig, pm, builder)
+    commit_in(builder, {"app.txt": "worker\n"})
+    commit_in(builder, FIX)
+    rig.commit({"app.txt": "owner\n"})
+    git(repo, "format-patch", "-1", f"--output={builder.cwd.parent / 'owner.patch'}")
+    with pytest.raises(AssertionError):
+        git(builder.cwd, *command.split())
+    await finish(builder)
+
+    await card(rig, words="Conflict markers are left in: app.txt", checks="failed")
+    assert await on_branch(rig, "fixed") == "yes"
+    await review(pm, "rework")
+    await work(builder, {"app.txt": "owner\n"})
+    await land(rig, pm)
+    assert [(repo / name).read_text() for name in ("app.txt", "fixed")] == ["owner\n", "yes\n"]
+
+
+async def test_a_rejected_try_does_not_reach_the_history_of_the_base(rig, pm, builder, repo):
+    await begin(rig, pm, builder)
+    await finish(builder, FIX | {"password.txt": "hunter2\n"})
+    await review(pm, "rework")
+    await work(builder, {"password.txt": None})
+    await land(rig, pm)
+
+    assert "hunter2" not in git(repo, "log", "-p", "main")
+    assert "hunter2" in git(repo, "log", "-p", (await card(rig))["branch"])
+
+
+async def test_what_one_card_ignored_is_not_committed_to_the_next(rig, pm, builder, repo):
+    await begin(rig, pm, builder)
+    await finish(builder, FIX | {".gitignore": ".env\n", ".env": "KEY=1\n"})
+    await review(pm, "accept")
+    await delegate(pm, "Second")
+    await work(builder, FIX)
+
+    await card(rig, 2, "1 file,")
+    assert (builder.cwd / ".env").exists()
+
+
+async def test_a_folder_as_a_deliverable_does_not_bring_what_git_ignores(rig, pm, builder, repo):
+    await begin(rig, pm, builder, deliverables="web/")
+    await finish(builder, FIX | {"web/index.html": "", "web/.env.local": "", "web/.venv/lib.py": ""})
+
+    await card(rig, words="Found: web\n2 files,")
+
+
+async def test_what_setup_changes_is_not_work_and_is_never_in_the_way(rig, pm, builder, repo):
+    rig.set_project(
+        setup="mkdir -p conf; touch conf/dev.ini; test -f deps.lock || echo new >deps.lock; echo >>app.txt"
+    )
+    await begin(rig, pm, builder)
+    await finish(builder, {"conf/prod.ini": "work\n"})
+    await card(rig, words="1 file,")
+    assert await on_branch(rig, "conf/prod.ini") == "work"
+
+    rig.commit({"deps.lock": "the owner's\n", "app.txt": "edited\n"})
+    await review(pm, "rework")
+    await work(builder, FIX)
+    await land(rig, pm)
+    assert git(repo, "show", "--name-only", "--format=").split() == ["conf/prod.ini", "fixed"]
+
+
+async def test_a_submodule_that_the_owner_has_moved_stays_moved(rig, pm, builder, repo):
+    library = rig.folder / "library"
+    git(rig.folder, "init", "-q", "library")
+    git(library, "commit", "-qm", "One", "--allow-empty")
+    git(repo, "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(library), "lib")
+    git(repo, "commit", "-qm", "Add the library")
+    await begin(rig, pm, builder)
+    git(builder.cwd, "-c", "protocol.file.allow=always", "submodule", "update", "-q", "--init")
+    await finish(builder, FIX)
+    await land(rig, pm)
+    git(repo / "lib", "commit", "-qm", "Two", "--allow-empty")
+    git(repo, "commit", "-qam", "Move the library")
+
+    await delegate(pm, "Second")
+    await work(builder, {"guide.md": ""})
+    assert "⚠" not in (await card(rig, 2, "1 file,"))["text"]
+
+
+async def test_work_that_the_checks_cannot_vouch_for_needs_the_tap(rig, pm, builder):
+    rig.commit({"docs/index.md": "", "api/app.py": ""})
+    rig.set_project(path=str(rig.project / "docs"), merge="auto")
+    await begin(rig, pm, builder)
+    builder.write({"site/page.html": ""})
+    git(builder.cwd / "site", "init", "-q")
+    await finish(builder, {"../api/app.py": "edited\n"})
+    await review(pm, "accept")
+
+    question = await rig.hears("Your decision is needed")
+    assert "⚠ Changed outside the project: ../api/app.py" in question
+    assert "since it is a repository of its own: docs/site/" in question
+
+
+async def test_a_python_check_imports_the_card_and_not_an_editable_install(rig, pm, builder):
+    rig.commit({"pyproject.toml": "", "src/sums.py": ""})
+    venv = rig.folder / "venv"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    write(next(venv.glob("lib/*/site-packages")), {"sums.pth": str(rig.project / "src")})
+    rig.check(tests=f"{venv}/bin/python -c 'import sums'")
+    await begin(rig, pm, builder)
+    await finish(builder, {"src/sums.py": "not python"})
+
+    await card(rig, words="tests failed (passed before)")
+
+
+async def test_checks_see_all_of_a_repository_whose_checkout_is_sparse(rig, pm, builder):
+    rig.commit({"web/a": "", "ci/b": ""})
+    git(rig.project, "sparse-checkout", "set", "web")
+    rig.check(tests="test -f ci/b")
+    await begin(rig, pm, builder)
+    await finish(builder, {"web/a": "edited\n"})
+
+    await card(rig, words="1 file,", checks="passed")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other file systems refuse a name that is not text")
+async def test_odd_names_and_a_file_that_becomes_a_folder_are_merged(rig, pm, builder, repo):
+    names = ["-rf", ":x", "two\nlines", "*", os.fsdecode(b"\xff"), "app.txt/inner"]
+    await begin(rig, pm, builder)
+    await finish(builder, FIX | {"app.txt": None} | dict.fromkeys(names, "odd\n"))
+    await land(rig, pm)
+
+    assert [(repo / name).read_text() for name in names] == ["odd\n"] * len(names)
+
+
+async def test_files_that_keep_changing_are_put_to_the_owner_and_not_to_the_pm_for_ever(
+    rig, pm, builder, repo
+):
+    await begin(rig, pm, builder)
+    await finish(builder, FIX)
+    for number in range(3):
+        await card(rig, whose_move="pm")
+        builder.write({"server.log": str(number)})
+        await review(pm, "accept")
+
+    question = await rig.message("builder may have left a program running")
+    await rig.settled()
+    assert len(pm.turns) == 3
+    await rig.tap(question, "Release")
+    await land(rig, pm)
+
+
+async def test_a_card_that_follows_another_starts_from_the_branch_that_has_it(rig, pm, builder, repo):
+    await begin(rig, pm, builder)
+    await delegate(pm, "Second", after=1)
+    await finish(builder, FIX)
+    git(repo, "switch", "-qc", "elsewhere")
+    await land(rig, pm)
+
+    await builder.next_turn()
+    assert (builder.cwd / "fixed").exists()

@@ -30,7 +30,14 @@ class Home:
         self.log = self.root / "logs" / "openarms.log"
 
     def create(self) -> None:
-        folders = (self.credentials, self.state, self.spool, self.root / "skills", self.log.parent)
+        folders = (
+            self.credentials,
+            self.state,
+            self.spool,
+            self.panes,
+            self.root / "skills",
+            self.log.parent,
+        )
         for folder in (self.root, *folders):
             folder.mkdir(parents=True, exist_ok=True)
             folder.chmod(0o700)

@@ -118,7 +118,7 @@ def match_fleet(step: Step) -> None:
 
 
 def watch_waiting_cards(step: Step) -> None:
-    """A worker has gone, so a card that was merely waiting in line may now be stuck."""
+    """A worker is gone or taken, so a card that was merely waiting in line may now be stuck."""
     for card in step.cards.open():
         watched = card.told_of_wait or step.timers.get(timer_id(TimerKind.CARD_WAIT_NOTICE, card.id))
         if card.stage in (Stage.QUEUED, Stage.RESUMING) and not watched:
@@ -127,9 +127,20 @@ def watch_waiting_cards(step: Step) -> None:
 
 def explain_wait(step: Step, card: Card) -> None:
     """Waiting in line is what Intake is for. Waiting for a worker that is not there deserves one word."""
-    if not _lacks_something(card) or any(step.seats[w.name].ready for w in candidates(step, card)):
+    if not _lacks_something(card) or has_working_seat(step, workers := candidates(step, card)):
         return
     told = {(other.asked_in, other.folder) for other in step.cards.open() if other.told_of_wait}
     if (card.asked_in, card.folder) not in told:
-        cards.announce(step, card, Notice.CARD_WAITS_FOR_WORKER)
+        seat = first_at_desk(step, workers)
+        cards.announce(
+            step, card, Notice.CARD_WAITS_FOR_DESK if seat else Notice.CARD_WAITS_FOR_WORKER, seat=seat
+        )
     step.cards.put(replace(card, told_of_wait=True))
+
+
+def has_working_seat(state: State, workers: list[SeatSpec]) -> bool:
+    return any(state.seats[w.name].ready and not state.seats[w.name].at_desk for w in workers)
+
+
+def first_at_desk(state: State, workers: list[SeatSpec]) -> str:
+    return next((worker.name for worker in workers if state.seats[worker.name].at_desk), "")

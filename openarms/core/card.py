@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from openarms.core.fleet import Check, Place
 from openarms.core.model import Actor, Lane, Pause, Record
-from openarms.core.notices import Button
+from openarms.core.notices import Button, Verb
 
 
 class Stage(StrEnum):
@@ -226,7 +226,6 @@ class Card(Record):
     obstacle: str = ""
     merged: str = ""
     after_merge_failed: bool = False
-    parked_at: float | None = None
     finished_at: float | None = None
 
     # The person knows that it waits for a worker that is not running.
@@ -278,6 +277,13 @@ class Card(Record):
     @property
     def session_id(self) -> str:
         return f"card:{self.id}"
+
+    @property
+    def situation(self) -> str:
+        return f"{self.lane}.{self.pause.cause if self.pause else ''}"
+
+    def button(self, verb: Verb, seat: str = "") -> Button:
+        return Button(verb, self.id, self.version, seat, self.situation)
 
     def passed_before(self, check: Check) -> bool | None:
         return next((result.passed for result in self.baseline or () if result.check == check), None)

@@ -61,9 +61,10 @@ class CardRequested:
     by: Actor
     text: str = ""
     seat: str = ""
-    # Set by a button: where it was pressed, and the version that it was offered for.
+    # Set by a button: where it was pressed, and the version and situation that it was offered for.
     place: Place | None = None
     version: int | None = None
+    situation: str = ""
 
 
 # Inputs from the work on a card's files
@@ -144,6 +145,7 @@ class Change(StrEnum):
     FEEDBACK = auto()
     REPORTED = auto()
     SILENT = auto()
+    MISHAP = auto()
     WORKER_STOPPED = auto()
     PARKED = auto()
     LATE_RESULT = auto()

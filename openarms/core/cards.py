@@ -34,14 +34,20 @@ def find(state: State, name: str) -> Card:
     if card := state.cards.get(name.removeprefix("#")):
         return card
     wanted = {name.casefold(), name.strip("\"'“”").casefold()}
-    titled = [card for card in state.cards.open() if card.title.casefold() in wanted]
-    titled = titled or [card for card in state.cards if card.title.casefold() in wanted][-1:]
+    # A listing cuts a long title short.
+    starts = tuple(one[:-1] for one in wanted if one[1:].endswith("…"))
+    titled = [c for c in state.cards if (title := c.title.casefold()) in wanted or title.startswith(starts)]
+    titled = [card for card in titled if card.open] or titled[-1:]
     if not titled:
         raise Refusal(f"No card on the board is called “{name}”. The board lists their titles and numbers.")
     if len(titled) > 1:
         numbers = ", ".join(card.id for card in titled)
         raise Refusal(f"Several open cards are called “{name}”. Use one of their numbers: {numbers}.")
     return titled[0]
+
+
+def titles(listed: list[Card]) -> str:
+    return ", ".join(f"“{card.title}”" for card in listed)
 
 
 def shown_in(state: State, message: int | None) -> Card | None:

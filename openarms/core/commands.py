@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from openarms.core import cards, launches, supervision
+from openarms.core import cards, launches, runs, supervision
 from openarms.core.actions import SendView
-from openarms.core.card import Card
-from openarms.core.events import CommandReceived
-from openarms.core.model import Actor, Cause, Pause, RunStatus, Seat, Session
+from openarms.core.card import Card, Stage
+from openarms.core.events import CommandReceived, UserMessageReceived
+from openarms.core.model import Run, RunKind, RunStatus, Seat, Session
 from openarms.core.notices import Command, Notice, View
 from openarms.core.step import Refusal, Step
 
@@ -21,32 +21,45 @@ def receive(step: Step, event: CommandReceived) -> None:
         _stop(step, session, event)
     elif event.command is Command.NEW:
         _renew(step, session)
+        if event.argument:
+            runs.receive(step, UserMessageReceived(event.argument, event.sender, event.place, event.sent_at))
     elif event.command is Command.SEAT:
         _bind(step, step.sessions[session.id], event.argument)
     else:
         card = cards.shown_in(step, event.reply_to) if event.command is Command.WHY else None
-        step.do(SendView(event.place, View(event.command), event.argument or (card.id if card else "")))
+        step.do(
+            SendView(event.place, View(event.command), event.argument or (card.id if card else event.quoted))
+        )
 
 
 def _stop(step: Step, session: Session, event: CommandReceived) -> None:
-    """What is named or replied to; failing that, the answer to this topic; failing that, its cards."""
+    """What is named or replied to; failing that, this topic's messages; failing that, its cards."""
     busy = [seat for seat in step.seats if not seat.idle]
+    seats: list[Seat] = []
+    held: list[Card] = []
+    withdrawn: list[Run] = []
     if spec := step.fleet.seat_named(event.argument):
-        chosen = [seat for seat in busy if seat.id == spec.name]
+        seats = [seat for seat in busy if seat.id == spec.name]
     elif card := _card_meant(step, event):
-        chosen = [seat for seat in busy if seat.turn and seat.turn.card == card.id]
-        if not chosen and card.can_be_stopped:
-            cards.hold(step, card, Pause(Cause.ASKED, Actor.OWNER))
-            step.tell(session.id, Notice.CARD_STOPPED, card=card.id, title=card.title)
-            return
-    elif event.argument:
-        chosen = []
-    else:
-        chosen = [seat for seat in busy if _works_for(step, seat, session)]
-        chosen = [seat for seat in chosen if seat.id == step.seat_serving(session)] or chosen
-    for seat in chosen:
+        held = [card] if card.can_be_stopped else []
+    elif not event.argument:
+        asked = (run for run in step.runs if run.kind is RunKind.ASK and run.session_id == session.id)
+        withdrawn = [run for run in asked if run.status is RunStatus.QUEUED]
+        seats = [seat for seat in busy if _answers(step, seat, session)]
+        if not (seats or withdrawn):
+            mine = (card for card in step.cards.open() if card.asked_in == session.id)
+            held = [card for card in mine if card.can_be_stopped and card.stage is not Stage.ACCEPTED]
+    for run in withdrawn:
+        runs.cancel(step, run)
+    if withdrawn:
+        step.tell(
+            session.id, Notice.MESSAGES_WITHDRAWN, texts=", ".join(f"“{run.text}”" for run in withdrawn)
+        )
+    for seat in seats:
         supervision.stop(step, step.seats[seat.id], session.id)
-    if not chosen:
+    if held:
+        supervision.stop_cards(step, held, session.id)
+    if not (seats or held or withdrawn):
         step.tell(session.id, Notice.NOTHING_TO_STOP, seats=", ".join(seat.id for seat in busy) or "-")
 
 
@@ -57,9 +70,9 @@ def _card_meant(step: Step, event: CommandReceived) -> Card | None:
         return None
 
 
-def _works_for(step: Step, seat: Seat, session: Session) -> bool:
+def _answers(step: Step, seat: Seat, session: Session) -> bool:
     run = step.run_in(seat)
-    if run and run.asked_in == session.id:
+    if run and run.session_id == session.id and not run.card:
         return True
     # A topic that is bound to a worker speaks for that worker, whatever it is on.
     return seat.id == session.seat or session.id in seat.stopping_for

@@ -7,12 +7,14 @@ from openarms.core.actions import SendView
 from openarms.core.card import Card, Stage, Verdict
 from openarms.core.card_events import CardChanged, CardRequested, Change
 from openarms.core.events import UserMessageReceived
-from openarms.core.model import Actor, Cause, Lane, Pause, TimerKind
+from openarms.core.model import Actor, Cause, Lane, Pause, RunKind, TimerKind
 from openarms.core.notices import Button, Notice, Verb, View
 from openarms.core.step import Refusal, Reply, Step
 
 # These rest on what the owner was shown, so they come only from a button, and only from a current one.
 _BY_BUTTON = (Verb.ACCEPT, Verb.MERGE, Verb.ACCEPT_ANYWAY, Verb.REWORK, Verb.RUN_CHECKS, Verb.SKIP_CHECKS)
+# On an old message, these would undo what has happened since.
+_OF_THE_MOMENT = (Verb.RELEASE, Verb.REASSIGN, Verb.ARCHIVE)
 # A hold that is a question to the owner. A reply answers it.
 _QUESTIONS = (Cause.QUESTION, Cause.NEEDS_FEEDBACK, Cause.ROUND_LIMIT, Cause.SAME_DIFF)
 
@@ -22,13 +24,23 @@ def take_request(step: Step, event: CardRequested) -> None:
     if event.verb is Verb.DIFF and event.place:
         step.do(SendView(event.place, View.DIFF, card.id))
         return
-    if event.verb in _BY_BUTTON and (event.by is not Actor.OWNER or event.version != card.version):
+    moved_on = event.verb in _OF_THE_MOMENT and event.situation not in ("", card.situation)
+    if moved_on or (
+        event.verb in _BY_BUTTON and (event.by is not Actor.OWNER or event.version != card.version)
+    ):
         raise Refusal(f"“{card.title}” has changed since that was offered.")
     finished = card.stage is Stage.ARCHIVED or (not card.open and event.verb is not Verb.ARCHIVE)
     if finished or (card.quarantine and event.verb not in (Verb.RELEASE, Verb.ARCHIVE)):
         raise Refusal(f"Nothing was done: “{card.title}” is {briefs.standing(card)}.")
     step.record(event, card.session_id)
+    run = step.run_taken_by(step.fleet.pm.name)
     _carry_out(step, card, event)
+    # The PM's answer to a worker's question reaches no topic, so this is said for it.
+    if event.by is Actor.PM and run and run.kind is RunKind.QUESTION:
+        if event.verb is Verb.HOLD:
+            cards.announce(step, card, Notice.DECISION_NEEDED)
+        elif event.verb in (Verb.QUARANTINE, Verb.ARCHIVE):
+            cards.announce(step, card, Notice.PM_STOPPED_CARD, detail=event.text)
     assignment.advance(step)
     card = step.cards[card.id]
     kept = f" Its work stays on the branch {card.branch}." if card.branch and not card.open else ""
@@ -43,10 +55,7 @@ def _carry_out(step: Step, card: Card, event: CardRequested) -> None:
         cards.check_may_lift(step, card.hold, event.by, f"“{card.title}”")
     match event.verb:
         case Verb.HOLD:
-            card = cards.hold(step, card, Pause(Cause.ASKED, event.by, event.text))
-            if card.stage is Stage.ASKING and event.by is Actor.PM:
-                # The PM's answer in this turn reaches no topic, so the question is put for it.
-                cards.announce(step, card, Notice.DECISION_NEEDED)
+            cards.hold(step, card, Pause(Cause.ASKED, event.by, event.text))
         case Verb.QUARANTINE:
             quarantine(step, card, Pause(Cause.QUARANTINE, event.by, event.text))
         case Verb.RELEASE:
@@ -130,9 +139,14 @@ def archive(step: Step, card: Card, by: Actor, text: str = "") -> None:
     cards.note(step, card, Change.ARCHIVED, by, text)
     step.stop_timer(TimerKind.ARCHIVE, card.id)
     cards.move(step, replace(card, hold=None, quarantine=None), Stage.ARCHIVED)
-    for other in step.cards.open():
-        if card.id in other.waits_for:
-            cards.ask_owner(step, cards.without_dependency(other, card), Cause.DEPENDENCY_GONE, card.title)
+    dependants = [cards.without_dependency(c, card) for c in step.cards.open() if card.id in c.waits_for]
+    for topic in dict.fromkeys(other.asked_in for other in dependants):
+        pause = Pause(Cause.DEPENDENCY_GONE, Actor.OPENARMS, card.title)
+        held = [cards.hold(step, other, pause) for other in dependants if other.asked_in == topic]
+        if len(held) == 1:
+            cards.announce(step, held[0], Notice.DECISION_NEEDED)
+        else:
+            step.tell(topic, Notice.DEPENDANTS_HELD, title=card.title, titles=cards.titles(held))
 
 
 def take_feedback(step: Step, card: Card, message: UserMessageReceived) -> None:
@@ -141,7 +155,7 @@ def take_feedback(step: Step, card: Card, message: UserMessageReceived) -> None:
     step.record(message, card.session_id)
     if message.has_attachment:
         step.tell(topic, Notice.ATTACHMENT_LEFT_OUT)
-    if card.stage is Stage.ASKING and not card.quarantine:
+    if card.stage is Stage.ASKING and card.hold and not card.quarantine:
         rounds.answer(step, replace(cards.suspend(step, card), hold=None), Actor.OWNER, message.text)
         step.tell(topic, Notice.FEEDBACK_SENT, card=card.id, title=card.title)
         return
@@ -162,7 +176,8 @@ def take_feedback(step: Step, card: Card, message: UserMessageReceived) -> None:
 
 def can_send_now(card: Card) -> bool:
     unheard = any(note.by is Actor.OWNER for note in card.notes)
-    at_hand = card.stage is Stage.WORKING or (card.lane is Lane.REVIEW and card.stage is not Stage.LANDING)
+    in_review = card.lane is Lane.REVIEW and card.stage is not Stage.LANDING
+    at_hand = in_review or card.stage in (Stage.WORKING, Stage.ASKING)
     return unheard and at_hand and not card.quarantine
 
 
@@ -172,4 +187,4 @@ def _send_now(step: Step, card: Card) -> None:
     if card.lane is Lane.REVIEW:
         verdicts.send_back(step, card, Actor.OWNER, "")
     else:
-        cards.suspend(step, card)
+        cards.move(step, cards.suspend(step, card), Stage.RESUMING)

@@ -25,8 +25,9 @@ class UserMessageReceived:
     topic: str = ""
     # The message also held a file, a picture or a sound, which no agent gets.
     has_attachment: bool = False
-    # The id of the message that it answers.
+    # The id of the message that it answers and, if that is the bot's, its first line.
     reply_to: int | None = None
+    quoted: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,8 @@ class CommandReceived:
     place: Place
     sent_at: float
     reply_to: int | None = None
+    quoted: str = ""
+    sender: str = ""
 
 
 @dataclass(frozen=True, slots=True)

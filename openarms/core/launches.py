@@ -23,7 +23,7 @@ def launch(step: Step, seat: Seat, conversation: str = "") -> None:
     spec = step.fleet.seats[seat.id]
     if seat.fingerprint != spec.fingerprint or not seat.conversation:
         # Another agent, or another folder: nothing that was said before can be taken up.
-        seat, conversation = without_its_conversation(step, seat), ""
+        seat, conversation = without_its_limit(step, without_its_conversation(step, seat)), ""
     seat = replace(down(seat), launch=step.mint(), launched_at=step.now, fingerprint=spec.fingerprint)
     step.seats.put(replace(seat, given_up=False, loaded=conversation or seat.conversation))
     step.stop_timer(TimerKind.RESTART, seat.id)
@@ -49,10 +49,15 @@ def without_its_conversation(step: Step, seat: Seat) -> Seat:
     return renewed(step, seat)
 
 
+def without_its_limit(step: Step, seat: Seat) -> Seat:
+    step.stop_timer(TimerKind.LIMIT, seat.id)
+    return replace(seat, limited_until=None, limit_told=False)
+
+
 def launched(step: Step, event: events.SeatLaunched) -> None:
     if seat := step.seat_of(event.launch):
         seat = replace(seat, pane=event.pane)
-        # An agent that was running before it was adopted has nothing more to say about being ready.
+        # A pane is adopted only once its agent has said that it is ready.
         step.seats.put(replace(seat, greeted=True, trouble="") if step.fleet.seats[seat.id].adopted else seat)
 
 
@@ -71,4 +76,5 @@ def restart_later(step: Step, seat: Seat, reason: str) -> None:
     if given_up or failures == FAILURES_BEFORE_NOTICE:
         general = step.session_at(step.fleet.general).id
         notice = Notice.SEAT_GIVEN_UP if given_up else Notice.SEAT_KEEPS_STOPPING
-        step.tell(general, notice, Button(Verb.RESTART, seat=seat.id), seat=seat.id, detail=reason)
+        buttons = [] if adopted else [Button(Verb.RESTART, seat=seat.id)]
+        step.tell(general, Notice.SEAT_ABSENT if adopted else notice, *buttons, seat=seat.id, detail=reason)

@@ -108,6 +108,8 @@ class Run(Record):
     told: tuple[str, ...] = ()
     # Set on a run that was already waiting when its seat was told to start a new conversation.
     conversation: str = ""
+    # The title of the schedule that it is a firing of.
+    schedule: str = ""
 
     @property
     def live(self) -> bool:
@@ -164,6 +166,8 @@ class Seat(Record):
     # Nothing has been said in that conversation, and no card has it.
     blank: bool = True
     limited_until: float | None = None
+    # The person has heard of its limit since it last answered.
+    limit_told: bool = False
     quarantine: Pause | None = None
     # The sessions that wait to hear that it is idle.
     stopping_for: tuple[str, ...] = ()

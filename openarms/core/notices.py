@@ -29,22 +29,28 @@ class Notice(StrEnum):
     SEAT_STOPPED = auto()
     NEVER_CONFIRMED = auto()
     TIMED_OUT = auto()
+    SCHEDULE_FAILED = auto()
 
     # Seats
     SEAT_KEEPS_STOPPING = auto()
     SEAT_GIVEN_UP = auto()
+    SEAT_ABSENT = auto()
     SEAT_SILENT = auto()
     SEAT_AT_DIALOG = auto()
     SEAT_QUARANTINED = auto()
+    ADOPTED_SEAT_QUARANTINED = auto()
 
     # Cards
     CARD_WAITS_FOR_WORKER = auto()
+    CARD_WAITS_FOR_DESK = auto()
     CHECKS_NEED_APPROVAL = auto()
     WORKER_RESTARTED = auto()
     CARD_PARKED = auto()
     CARD_HANDED_OVER = auto()
     VERDICT_PENDING = auto()
     DECISION_NEEDED = auto()
+    PM_STOPPED_CARD = auto()
+    DEPENDANTS_HELD = auto()
     EVIDENCE_VOID = auto()
     MERGE_SENT_BACK = auto()
     CARD_MERGED = auto()
@@ -54,17 +60,24 @@ class Notice(StrEnum):
     FEEDBACK_KEPT = auto()
     FEEDBACK_SENT = auto()
 
-    # Replies to commands
+    # Replies to commands, from here to the end
     STOPPING = auto()
     STOPPED = auto()
     CANNOT_STOP = auto()
     NOTHING_TO_STOP = auto()
+    MESSAGES_WITHDRAWN = auto()
     CARD_STOPPED = auto()
+    CARDS_STOPPED = auto()
     RENEWED = auto()
     RENEWS_LATER = auto()
     CANNOT_RENEW = auto()
     TOPIC_SERVED_BY = auto()
     NO_SUCH_SEAT = auto()
+
+    @property
+    def answers_a_command(self) -> bool:
+        notices = list(Notice)
+        return notices.index(self) >= notices.index(Notice.STOPPING)
 
 
 class Command(StrEnum):
@@ -120,5 +133,5 @@ class Button:
     # The card's version when the button was offered. A decision holds only for the evidence that was shown.
     version: int = 0
     seat: str = ""
-    # A run's id, or a schedule's.
+    # A run's id, a schedule's, or the card's situation when the button was offered.
     subject: str = ""

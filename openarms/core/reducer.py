@@ -55,7 +55,7 @@ def _receive(step: Step, message: events.UserMessageReceived) -> None:
     if card and card.open and card.stage is not Stage.LANDING and message.text:
         controls.take_feedback(step, card, message)
     else:
-        runs.receive(step, message, card.title if card else "")
+        runs.receive(step, message, card.title if card else message.quoted)
 
 
 def _cancel(step: Step, event: events.RunCancelRequested) -> None:
@@ -156,6 +156,8 @@ def _settle(step: Step) -> None:
     """Follow a change through to the other machines, which keeps them from importing each other."""
     for ending in step.endings:
         seats.abandon(step, ending.run)
+        if ending.cause is Notice.USAGE_LIMIT and ending.run.schedule:
+            schedules.try_again(step, ending.run)
         if (card := step.cards.get(ending.run.card)) and card.open:
             rounds.run_ended(step, card, ending)
             limited = ending.cause is Notice.USAGE_LIMIT and ending.run.kind is RunKind.WORK
@@ -172,5 +174,5 @@ def _settle(step: Step) -> None:
         assignment.advance(step)
     if step.runs.written or step.seats.written or step.cards.written:
         seats.dispatch(step)
-    if any(not (seat and seat.ready) for seat in step.seats.written.values()):
+    if any(not (seat and seat.ready and not seat.at_desk) for seat in step.seats.written.values()):
         assignment.watch_waiting_cards(step)

@@ -144,7 +144,7 @@ def _turn_ended(step: Step, card: Card, ending: Ending) -> None:
     elif round.report is None and stopped and round.restarts < MAX_RESTARTS:
         seat = step.seats.get(round.seat)
         cards.note(step, card, Change.WORKER_STOPPED, detail=seat.trouble if seat else "")
-        if not round.restarts and seat and seat.trouble:
+        if not round.restarts and seat and seat.trouble and not step.fleet.seats[seat.id].adopted:
             cards.announce(step, card, Notice.WORKER_RESTARTED, seat=seat.id, detail=seat.trouble)
         card = card.with_round(restarts=round.restarts + 1).with_note(Actor.OPENARMS, _RESTARTED)
         cards.move(step, card, Stage.RESUMING)
@@ -152,6 +152,8 @@ def _turn_ended(step: Step, card: Card, ending: Ending) -> None:
         if round.report is None and ending.answer:
             cards.note(step, card, Change.REPORTED, Actor.WORKER, ending.answer)
             card = card.with_round(report=Report(ending.answer))
+        if ending.mishap:
+            cards.note(step, card, Change.MISHAP, detail=ending.mishap)
         end_work(step, card.with_round(mishap=ending.mishap))
 
 

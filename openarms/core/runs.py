@@ -26,7 +26,7 @@ def new_id(step: Step) -> str:
 
 
 def receive(step: Step, message: events.UserMessageReceived, about: str = "") -> None:
-    """`about` is the title of the finished card to which the message is a reply."""
+    """`about` is the title of the card, or the first line of the message, to which this is a reply."""
     session = step.session_at(message.place)
     if message.topic and not session.title:
         step.sessions.put(replace(session, title=message.topic))
@@ -39,7 +39,7 @@ def receive(step: Step, message: events.UserMessageReceived, about: str = "") ->
     if message.has_attachment:
         text += "\n\n(This came with an attachment that OpenArms could not pass on.)"
     if about:
-        text += f"\n\n(This is a reply to the finished card “{about}”.)"
+        text += f"\n\n(This is a reply to “{about}”.)"
     seat = step.seat_serving(session)
     run = Run(new_id(step), session.id, seat, RunKind.ASK, message.sender, text, session.id)
     step.record_for(run, message)
@@ -84,6 +84,8 @@ def enqueue(step: Step, run: Run) -> Run:
 
 
 def start(step: Step, run: Run) -> None:
+    # Anew, or a long wait could be followed by a complaint about the moment that typing takes.
+    step.start_timer(TimerKind.WAIT_NOTICE, run.id, step.fleet.times.wait_notice)
     step.runs.put(replace(run, status=RunStatus.WAITING_LLM))
     step.record_for(run, events.RunStarted(), events.RunStatusChanged(RunStatus.WAITING_LLM))
 
@@ -118,7 +120,11 @@ def fail(step: Step, run: Run, cause: Notice, detail: str = "") -> None:
     if cause is not Notice.TIMED_OUT:
         step.record_for(run, events.LLMCallFailed(mishap))
     step.record_for(run, events.RunFailed(mishap))
-    step.tell(run.session_id, cause, seat=run.seat, detail=detail)
+    # A turn of OpenArms's own waits out a usage limit, and the person is told that instead.
+    if run.schedule and cause is not Notice.USAGE_LIMIT:
+        step.tell(run.session_id, Notice.SCHEDULE_FAILED, title=run.schedule, seat=run.seat, detail=detail)
+    elif run.kind is RunKind.ASK or cause is not Notice.USAGE_LIMIT:
+        step.tell(run.session_id, cause, seat=run.seat, detail=detail)
     _end(step, Ending(replace(run, status=RunStatus.FAILED), mishap=mishap, cause=cause))
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from openarms.core import briefs, events, runs
 from openarms.core.actions import PlanSchedule, SendView
-from openarms.core.model import RunKind, Schedule, TimerKind
+from openarms.core.model import Run, RunKind, Schedule, TimerKind
 from openarms.core.notices import Verb, View
 from openarms.core.state import State
 from openarms.core.step import Refusal, Reply, Step
@@ -70,8 +70,16 @@ def _carry_out(step: Step, schedule: Schedule) -> Schedule:
         # While the PM has not dealt with the last firing, another would only pile up behind it.
         text = briefs.scheduled(schedule)
         run = runs.for_pm(step, RunKind.SCHEDULED, text, schedule.asked_in, schedule.asked_in)
-        schedule = replace(schedule, run_id=run.id)
+        schedule = replace(schedule, run_id=step.runs.put(replace(run, schedule=schedule.title)).id)
     return schedule
+
+
+def try_again(step: Step, limited: Run) -> None:
+    """A firing that ran into the PM's usage limit waits for its end, as a new turn."""
+    run = runs.enqueue(step, replace(limited, id=runs.new_id(step), told=()))
+    for schedule in step.schedules:
+        if schedule.run_id == limited.id:
+            step.schedules.put(replace(schedule, run_id=run.id))
 
 
 def _plan(step: Step, schedule: Schedule) -> None:

@@ -182,11 +182,11 @@ def _with_limit(step: Step, seat: Seat, report: events.HookReported) -> Seat:
         seconds = usual if report.resets_at is None else report.resets_at - step.now
         seconds = max(seconds, min(SHORTEST_LIMIT_SECONDS, usual))
         step.start_timer(TimerKind.LIMIT, seat.id, seconds)
-        return replace(seat, limited_until=step.now + seconds)
-    if report.kind is HookKind.ANSWER and seat.limited_until:
-        step.stop_timer(TimerKind.LIMIT, seat.id)
-        return replace(seat, limited_until=None)
-    return seat
+        # Trying again and finding the same limit is not news. One that is said to last long is.
+        return replace(
+            seat, limited_until=step.now + seconds, limit_told=seat.limit_told and seconds <= usual
+        )
+    return launches.without_its_limit(step, seat) if report.kind is HookKind.ANSWER else seat
 
 
 def _end_run(step: Step, run: Run, report: events.HookReported) -> None:
@@ -229,5 +229,8 @@ def abandoned_turn_overdue(step: Step, seat: Seat) -> None:
     elif seat.turn and seat.turn.phase is not Phase.TAKEN:
         release(step, seat)
     else:
-        for session in seat.stopping_for:
+        card = step.cards.get(seat.turn.card if seat.turn else None)
+        for session in seat.stopping_for or (
+            card.asked_in if card else step.session_at(step.fleet.general).id,
+        ):
             step.tell(session, Notice.CANNOT_STOP, seat=seat.id)

@@ -36,11 +36,13 @@ class Wait(StrEnum):
     SEAT_QUARANTINED = auto()
     SEAT_GIVEN_UP = auto()
     SEAT_AT_DIALOG = auto()
+    SEAT_ABSENT = auto()
 
     NO_WORKER = auto()
     SEAT_DOWN = auto()
     SEAT_NOT_READY = auto()
     SEAT_NOT_TAKING = auto()
+    SEAT_AT_DESK = auto()
     SEAT_SILENT = auto()
     SEAT_LIMITED = auto()
 
@@ -76,6 +78,7 @@ _MOVERS = {
     Wait.NO_WORKER: Actor.OWNER,
     Wait.SEAT_NOT_READY: Actor.OWNER,
     Wait.SEAT_NOT_TAKING: Actor.OWNER,
+    Wait.SEAT_AT_DESK: Actor.OWNER,
     Wait.SEAT_SILENT: Actor.OWNER,
     Wait.ANY_WORKER: Actor.WORKER,
     Wait.OWN_WORKER: Actor.WORKER,
@@ -86,6 +89,7 @@ _MOVERS = {
 _NOT_TAKING = {
     Notice.WAITS_FOR_START: Wait.SEAT_NOT_READY,
     Notice.WAITS_FOR_DIALOG: Wait.SEAT_AT_DIALOG,
+    Notice.WAITS_FOR_DESK: Wait.SEAT_AT_DESK,
     Notice.WAITS_FOR_PROMPT: Wait.SEAT_NOT_TAKING,
     Notice.WAITS_FOR_CONFIRMATION: Wait.SEAT_NOT_TAKING,
 }
@@ -104,10 +108,10 @@ def seat_troubles(state: State) -> dict[str, Standing]:
         seat = state.seats[run.seat]
         delivered = seat.turn and seat.turn.run_id == run.id and seat.turn.phase is Phase.TAKEN
         if run.told and not delivered and run.status is not RunStatus.WAITING_HUMAN:
-            notice = supervision.why_waiting(seat, run)
+            notice = supervision.why_waiting(state, seat, run)
             if notice in run.told and notice in _NOT_TAKING:
                 overdue[seat.id] = _NOT_TAKING[notice]
-    waits = ((seat, _trouble(seat) or overdue.get(seat.id)) for seat in state.seats)
+    waits = ((seat, _trouble(state, seat) or overdue.get(seat.id)) for seat in state.seats)
     return {
         seat.id: Standing(
             wait, {"seat": seat.id, "detail": seat.trouble, "time": str(seat.limited_until or 0)}
@@ -117,13 +121,13 @@ def seat_troubles(state: State) -> dict[str, Standing]:
     }
 
 
-def _trouble(seat: Seat) -> Wait | None:
+def _trouble(state: State, seat: Seat) -> Wait | None:
     if seat.quarantine:
         return Wait.SEAT_QUARANTINED
     if seat.given_up:
         return Wait.SEAT_GIVEN_UP
     if seat.trouble and not seat.ready:
-        return Wait.SEAT_DOWN
+        return Wait.SEAT_ABSENT if state.fleet.seats[seat.id].adopted else Wait.SEAT_DOWN
     if seat.turn and seat.turn.stall:
         return Wait.SEAT_SILENT if seat.turn.stall is Stall.SILENT else Wait.SEAT_AT_DIALOG
     return Wait.SEAT_LIMITED if seat.limited_until else None
@@ -170,8 +174,9 @@ def _in_line(state: State, card: Card, troubles: dict[str, Standing]) -> Standin
     workers = assignment.candidates(state, card)
     if workers and all(worker.name in troubles for worker in workers):
         return troubles[workers[0].name]
-    if not workers or (card.told_of_wait and not any(state.seats[w.name].ready for w in workers)):
-        return Standing(Wait.NO_WORKER)
+    if not workers or (card.told_of_wait and not assignment.has_working_seat(state, workers)):
+        at_desk = assignment.first_at_desk(state, workers)
+        return Standing(Wait.SEAT_AT_DESK, {"seat": at_desk}) if at_desk else Standing(Wait.NO_WORKER)
     if len(workers) == 1 and card.seat:
         return Standing(Wait.OWN_WORKER, {"seat": workers[0].name})
     return Standing(Wait.ANY_WORKER)
@@ -182,7 +187,7 @@ def _has_merge(card: Card) -> bool:
 
 
 def buttons(state: State, card: Card) -> tuple[Button, ...]:
-    return tuple(Button(verb, card.id, card.version) for verb in _verbs(state, card))
+    return tuple(card.button(verb) for verb in _verbs(state, card))
 
 
 def _verbs(state: State, card: Card) -> list[Verb]:
@@ -200,7 +205,7 @@ def _verbs(state: State, card: Card) -> list[Verb]:
     elif controls.can_send_now(card):
         verbs.append(Verb.SEND_NOW)
     verbs += [Verb.RELEASE if card.hold else Verb.HOLD, *diff]
-    if card.seat and len(assignment.peers(state, card)) > 1:
+    if card.seat and assignment.stand_ins(state, card):
         verbs.append(Verb.REASSIGN)
     if card.rounds:
         verbs.append(Verb.QUARANTINE)

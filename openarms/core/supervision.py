@@ -22,15 +22,25 @@ def explain_wait(step: Step, run: Run) -> None:
     in_line = (other for other in step.runs if other.status is not RunStatus.WAITING_HUMAN)
     if run != next(other for other in in_line if (other.seat, other.asked_in) == (seat.id, run.asked_in)):
         return
-    if (notice := why_waiting(seat, run)) not in run.told:
-        step.runs.put(replace(run, told=(*run.told, notice.value)))
+    if (notice := why_waiting(step, seat, run)) in run.told:
+        return
+    step.runs.put(replace(run, told=(*run.told, notice.value)))
+    if notice is not Notice.WAITS_FOR_LIMIT or _limit_is_news(step, seat):
         step.tell(run.asked_in, notice, seat=seat.id, detail=seat.trouble, time=str(seat.limited_until or 0))
 
 
-def why_waiting(seat: Seat, run: Run) -> Notice:
+def _limit_is_news(step: Step, seat: Seat) -> bool:
+    """True only once."""
+    step.seats.put(replace(seat, limit_told=True))
+    return not seat.limit_told
+
+
+def why_waiting(state: State, seat: Seat, run: Run) -> Notice:
     turn = seat.turn
     if seat.quarantine or seat.given_up:
         return Notice.WAITS_FOR_OWNER
+    if not seat.ready and state.fleet.seats[seat.id].adopted:
+        return Notice.SEAT_ABSENT
     if not seat.ready:
         return Notice.WAITS_FOR_RESTART if seat.trouble else Notice.WAITS_FOR_START
     if seat.limited_until and run.kind is not RunKind.ASK and run.status is RunStatus.QUEUED:
@@ -50,10 +60,11 @@ def turn_watched(step: Step, event: events.TurnWatched) -> None:
         return
     step.seats.put(replace(seat, turn=replace(turn, stall=event.stall)))
     run = step.runs.get(turn.run_id)
-    # Once a turn for each kind: an agent that prints a line every quarter of an hour is no news.
-    if not (run and event.stall) or event.stall in run.told:
+    if not (run and event.stall) or event.stall in (turn.stall, *run.told):
         return
-    step.runs.put(replace(run, told=(*run.told, event.stall.value)))
+    # Each question is news. Silence is only once: an agent may print a line every quarter of an hour.
+    if event.stall is Stall.SILENT:
+        step.runs.put(replace(run, told=(*run.told, event.stall.value)))
     step.record_for(run, event)
     buttons = [Button(Verb.STOP, seat=seat.id, subject=run.id)]
     if card := step.cards.get(turn.card):
@@ -73,17 +84,19 @@ def park(step: Step, card: Card) -> None:
     if other and step.fleet.hand_over_on_limit:
         card = controls.reassign(step, card, Actor.OPENARMS, other.name)
         cards.announce(step, card, Notice.CARD_HANDED_OVER, seat=seat.id, other=other.name)
-    elif card.parked_at is None or step.now - card.parked_at > 2 * step.fleet.times.limit:
-        # Trying again and finding the same limit is not news.
-        buttons = (*_hand_over_buttons(step, card), Button(Verb.HOLD, card.id))
+    elif _limit_is_news(step, seat):
+        buttons = (
+            *_hand_over_buttons(step, card),
+            Button(Verb.RESTART, seat=seat.id),
+            card.button(Verb.HOLD),
+        )
         values = {"title": card.title, "seat": seat.id, "time": str(seat.limited_until)}
         step.tell(card.asked_in, Notice.CARD_PARKED, *buttons, card=card.id, **values)
-    step.cards.put(replace(card, parked_at=step.now))
 
 
 def _hand_over_buttons(state: State, card: Card) -> list[Button]:
     others = assignment.stand_ins(state, card)[:MAX_STAND_INS_OFFERED]
-    return [Button(Verb.REASSIGN, card.id, seat=worker.name) for worker in others]
+    return [card.button(Verb.REASSIGN, worker.name) for worker in others]
 
 
 def seat_named(state: State, name: str) -> SeatSpec:
@@ -100,14 +113,15 @@ def take_request(step: Step, event: events.SeatRequested) -> None:
     match event.verb:
         case Verb.STOP if seat.turn and seat.turn.run_id == event.run_id:
             stop(step, seat, topic)
-        case Verb.RESTART if not seat.launch and not seat.quarantine:
-            launches.launch(step, replace(seat, failures=0))
+        case Verb.RESTART if not seat.quarantine and (not seat.launch or (seat.limited_until and seat.idle)):
+            launches.launch(step, launches.without_its_limit(step, replace(seat, failures=0)))
             step.reply = Reply(f"{seat.id} is being started.")
         case Verb.QUARANTINE if spec.role is Role.PM:
             raise Refusal("Only a worker can be quarantined. /stop ends the PM's turn.")
         case Verb.QUARANTINE if not seat.quarantine:
             _quarantine(step, seat, Pause(Cause.QUARANTINE, event.by, event.reason, seat.id))
-            step.tell(topic, Notice.SEAT_QUARANTINED, Button(Verb.RELEASE, seat=seat.id), seat=seat.id)
+            notice = Notice.ADOPTED_SEAT_QUARANTINED if spec.adopted else Notice.SEAT_QUARANTINED
+            step.tell(topic, notice, Button(Verb.RELEASE, seat=seat.id), seat=seat.id)
             step.reply = Reply(f"{seat.id} is quarantined, and so is every open card that it has worked on.")
         case Verb.RELEASE if seat.quarantine:
             cards.check_may_lift(step, seat.quarantine, event.by, seat.id)
@@ -150,20 +164,35 @@ def _is_work_of(seat: Seat, card: Card) -> bool:
 
 def stop(step: Step, seat: Seat, topic: str) -> None:
     """Interrupt a seat. Its card is held, or it would start again at once."""
-    step.tell(topic, Notice.STOPPING, seat=seat.id)
-    seat = step.seats.put(replace(seat, stopping_for=tuple(dict.fromkeys((*seat.stopping_for, topic)))))
     run = step.run_in(seat)
     card = step.cards.get(run.card if run and run.kind is RunKind.WORK else None)
     if card and card.can_be_stopped:
-        cards.hold(step, card, Pause(Cause.ASKED, Actor.OWNER))
-        step.tell(topic, Notice.CARD_STOPPED, card=card.id, title=card.title)
+        stop_cards(step, [card], topic)
         return
+    step.tell(topic, Notice.STOPPING, seat=seat.id)
+    seat = _confirm_to(step, seat, topic)
     if run:
         runs.cancel(step, run)
     if seat.turn:
         seats.hurry(step, seat)
     else:
         seats.abandoned_turn_overdue(step, seat)
+
+
+def stop_cards(step: Step, chosen: list[Card], topic: str) -> None:
+    for card in chosen:
+        for seat in step.seats:
+            if seat.turn and seat.turn.card == card.id:
+                _confirm_to(step, seat, topic)
+        cards.hold(step, card, Pause(Cause.ASKED, Actor.OWNER))
+    if len(chosen) == 1:
+        step.tell(topic, Notice.CARD_STOPPED, card=chosen[0].id, title=chosen[0].title)
+    else:
+        step.tell(topic, Notice.CARDS_STOPPED, titles=cards.titles(chosen))
+
+
+def _confirm_to(step: Step, seat: Seat, topic: str) -> Seat:
+    return step.seats.put(replace(seat, stopping_for=tuple(dict.fromkeys((*seat.stopping_for, topic)))))
 
 
 def confirm_stops(step: Step) -> None:

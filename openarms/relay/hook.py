@@ -27,6 +27,10 @@ Run by an agent in an OpenArms seat, with plain UTF-8 on standard input.
 
 def report(kind: str, text: bytes = b"") -> None:
     home = paths.home()
+    if kind == "ready" and not os.environ.get(paths.SEAT_KEY):
+        _claim_pane()
+        if not paths.seat_key():
+            return  # Its pane may be adopted later.
     # The monotonic clock is shared by all processes and is never set back, so names sort by age.
     name = f"{time.monotonic_ns():020}-{os.urandom(8).hex()}"
     final = os.path.join(paths.spool(home), name)
@@ -40,6 +44,13 @@ def report(kind: str, text: bytes = b"") -> None:
         os.fsync(file.fileno())
     os.rename(final + ".part", final)
     _wake(home)
+
+
+def _claim_pane() -> None:
+    """A pane is adopted only for the program that said it was ready, and only while that is in front."""
+    if os.path.isdir(paths.panes(paths.home())):
+        with open(paths.agent_file(paths.pane_file()), "w") as file:
+            file.write(str(os.getpgrp()))
 
 
 def _wake(home: str) -> None:
@@ -62,9 +73,7 @@ def main() -> None:
     if len(arguments) != 1 or arguments[0] not in KINDS:
         print(_USAGE, file=sys.stderr)
         sys.exit(2)
-    if not paths.seat_key():
-        if arguments[0] == "ready" and os.environ.get("TMUX_PANE"):
-            return  # Its pane may be adopted later, and then counts as ready.
+    if not paths.seat_key() and not (arguments[0] == "ready" and os.environ.get("TMUX_PANE")):
         sys.exit(f"openarms-hook: {paths.SEAT_KEY} is not set and no pane is adopted, so this is not a seat.")
     silent = arguments[0] == "ready" or sys.stdin.isatty()
     try:

@@ -41,14 +41,24 @@ def conversation(home: str, id: str) -> str:
     return os.path.join(home, "state", "conversations", id)
 
 
+def pane_file() -> str:
+    """Where the key of this pane is, if it is adopted."""
+    # TMUX is the server's socket, its process id and a session.
+    server = os.environ.get("TMUX", "").rpartition(",")[0].rpartition(",")[2]
+    return os.path.join(panes(home()), f"{server}{os.environ.get('TMUX_PANE', '')}")
+
+
+def agent_file(pane_file: str) -> str:
+    """Names the process group that last said it was ready in that pane."""
+    return f"{pane_file}.agent"
+
+
 def seat_key() -> str:
     """A launched seat has its key in the environment. An adopted one finds it under its pane's name."""
     if key := os.environ.get(SEAT_KEY):
         return key
-    # TMUX is the server's socket, its process id and a session.
-    server = os.environ.get("TMUX", "").rpartition(",")[0].rpartition(",")[2]
     try:
-        with open(os.path.join(panes(home()), f"{server}{os.environ.get('TMUX_PANE', '')}")) as file:
+        with open(pane_file()) as file:
             return file.read()
     except OSError:
         return ""

@@ -34,7 +34,7 @@ async def clone(git: Git, project: Path, folder: Path) -> Path:
 
 @asynccontextmanager
 async def borrow(git: Git, project: Path, worktrees: Path) -> AsyncIterator[Path]:
-    """Afterwards the repository keeps the work on the cards' branches, and lists none of the demo's worktrees."""
+    """Afterwards the work is on the cards' branches, and git lists none of the demo's worktrees."""
     own = Repository(git, await _root_of(git, project), worktrees)
     earlier = await _branches(own)
     try:

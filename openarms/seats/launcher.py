@@ -107,11 +107,13 @@ class Launcher:
         pane = await self._tmux.find(target)
         # Even while the pane is at a shell, so that an agent started there finds its bridge and its key.
         provider.prepare(self._runner, self._environment(provider), "")
-        if not pane.seat_tag:
-            self._runner.write(
-                home.panes / f"{pane.server}{pane.id}", self._keys.key_of_pane(action.seat, pane.id)
-            )
-        await self._tmux.adopt(pane, action.launch)
+        if pane.seat_tag:
+            raise Problem("its pane belongs to a seat that OpenArms launched")
+        file = home.panes / f"{pane.server}{pane.id}"
+        self._runner.write(file, self._keys.key_of_pane(action.seat, pane.id))
+        await self._tmux.adopt(
+            pane, action.launch, self._runner.read(Path(paths.agent_file(str(file)))) or ""
+        )
         return pane.id
 
     def _tag(self, seat: str) -> str:

@@ -6,6 +6,7 @@ Only panes with a confirmed turn are looked at, and seldom. With no turn running
 import asyncio
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 
 import structlog
 
@@ -66,5 +67,9 @@ class Supervisor:
         stall = Stall.SILENT if now - since >= self._patience else None
         if provider.prompt(screen) is Prompt.DIALOG:
             stall = Stall.DIALOG
+        if stall is turn.stall is Stall.DIALOG and shown != progress:
+            # Another question has taken the place of the last.
+            await self._engine.submit(TurnWatched(seat.launch, turn.run_id, None))
+            turn = replace(turn, stall=None)
         if stall is not turn.stall:
             await self._engine.submit(TurnWatched(seat.launch, turn.run_id, stall))

@@ -7,7 +7,7 @@ No text from a person or an agent is ever an argument here: it travels in files.
 import asyncio
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from openarms.runner import Runner
@@ -30,11 +30,11 @@ _FIELDS = (
     "@openarms_seat",
     "@openarms_launch",
     "@openarms_turn",
+    "@openarms_group",
     _SAME_PROGRAM,
     "session_name",
 )
 _FORMAT = "|".join(f"#{{{field}}}" for field in _FIELDS)
-_SHELLS = ("sh", "bash", "zsh", "fish", "dash", "ksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh")
 _END_SECONDS = 2
 
 
@@ -53,6 +53,8 @@ class Pane:
     seat_tag: str
     # Empty unless OpenArms started or adopted the program that is in it.
     launch: str
+    # The process group of an adopted agent.
+    group: str
     pid: int
     server: int
     dead: bool
@@ -65,7 +67,7 @@ class Pane:
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        id, pid, dead, status, off, x, y, server, tag, mark, receipt, same, session = line.split(
+        id, pid, dead, status, off, x, y, server, tag, mark, receipt, group, same, session = line.split(
             "|", len(_FIELDS) - 1
         )
         launch, _, launched_pid = mark.partition("-")
@@ -74,6 +76,7 @@ class Pane:
             session,
             tag,
             launch if launched_pid == pid and same == "1" else "",
+            group,
             int(pid),
             int(server),
             dead == "1",
@@ -101,7 +104,7 @@ class Tmux:
 
     async def panes(self) -> list[Pane]:
         try:
-            return [Pane.parse(line) for line in await self._run(["list-panes", "-a", "-F", _FORMAT])]
+            return await self._parse(await self._run(["list-panes", "-a", "-F", _FORMAT]))
         except _Gone:
             return []
         except TmuxError as error:
@@ -163,22 +166,31 @@ class Tmux:
             raise TmuxError(f"tmux has no pane “{target}”") from None
         return Pane.parse(printed[-1])
 
-    async def adopt(self, pane: Pane, launch: str) -> None:
-        """Mark a pane as this launch's for as long as it runs the program that it runs now."""
-        [program, known] = await self._run(
-            ["display-message", "-p", "-t", pane.id, "#{pane_current_command}"],
-            ["display-message", "-p", "-t", pane.id, "#{@openarms_program}"],
-        )
-        if pane.seat_tag:
-            raise TmuxError("its pane belongs to a seat that OpenArms launched")
-        if pane.dead or program.lstrip("-") in _SHELLS:
-            raise TmuxError("no agent is running in its pane")
-        if known not in ("", program):
-            raise TmuxError(f"its pane runs {program}, and not {known}")
+    async def adopt(self, pane: Pane, launch: str, group: str) -> None:
+        """Mark a pane as this launch's, for as long as this process group is in front in its terminal."""
+        if not (group.isdecimal() and await self._in_front([group])):
+            raise TmuxError("no agent in its pane has said that it is ready")
         await self._run(
-            ["set-option", "-p", "-t", pane.id, "--", "@openarms_program", program],
+            ["set-option", "-pF", "-t", pane.id, "@openarms_program", "#{pane_current_command}"],
+            ["set-option", "-p", "-t", pane.id, "@openarms_group", group],
             ["set-option", "-p", "-t", pane.id, "@openarms_launch", f"{launch}-{pane.pid}"],
         )
+
+    async def _parse(self, lines: Sequence[str]) -> list[Pane]:
+        """A program's name is not enough: a REPL may have the agent's, and a shell may sit behind sudo."""
+        panes = [Pane.parse(line) for line in lines]
+        groups = [pane.group for pane in panes if pane.group and pane.launch]
+        gone = {*groups} - await self._in_front(groups) if groups else ()
+        return [replace(pane, launch="") if pane.group in gone else pane for pane in panes]
+
+    async def _in_front(self, groups: Sequence[str]) -> set[str]:
+        command = ["ps", "-o", "pid=", "-o", "tpgid=", "-p", ",".join(groups)]
+        try:
+            finished = await self._runner.run(command, timeout=_TIMEOUT_SECONDS)
+        except OSError as error:
+            raise TmuxError(f"ps could not be run: {error}") from error
+        rows = (line.split() for line in finished.output.splitlines())
+        return {row[0] for row in rows if len(row) == 2 and row[0] == row[1]}
 
     async def look(self, pane_id: str, launch: str) -> Screen | None:
         """The pane as it is now, or None unless this launch is alive in it."""
@@ -189,7 +201,7 @@ class Tmux:
             )
         except _Gone:
             return None
-        pane = Pane.parse(facts)
+        [pane] = await self._parse([facts])
         return Screen(pane, rows) if pane.launch == launch and not pane.dead else None
 
     async def send(self, pane_id: str, launch: str, file: Path, *, receipt: str | None = None) -> bool:

@@ -19,7 +19,7 @@ from openarms.runtime.backoff import Backoff
 from openarms.runtime.broker import Commit
 from openarms.runtime.engine import Engine
 from openarms.telegram import buttons, client, content
-from openarms.telegram.pacer import Pacer
+from openarms.telegram.pacer import Pacer, Priority
 from openarms.wording import Wording
 
 # How long the service message of a topic that was made after all may take to arrive.
@@ -40,6 +40,7 @@ class Board:
         # Cards that may differ from their messages, in the order of their changes.
         self._suspects = dict.fromkeys(card.id for card in engine.state.cards)
         self._troubles: dict[str, standing.Standing] = {}
+        self._at_desk: set[str] = set()
         self._changed = asyncio.Event()
 
     def take(self, commit: Commit) -> None:
@@ -50,7 +51,8 @@ class Board:
         # A card names what it waits for, which may be a seat's trouble.
         if changes.seats.written or changes.runs.written:
             earlier, self._troubles = self._troubles, standing.seat_troubles(state)
-            if earlier != self._troubles:
+            was_at_desk, self._at_desk = self._at_desk, {seat.id for seat in state.seats if seat.at_desk}
+            if (earlier, was_at_desk) != (self._troubles, self._at_desk):
                 suspects += [card.id for card in state.cards.open()]
         if suspects or changes.lanes.written:
             self._suspects |= dict.fromkeys(suspects)
@@ -98,7 +100,7 @@ class Board:
         await self._caught_up.wait()
         chat = self._engine.state.fleet.general.chat
         try:
-            async with self._pacer.turn(urgent=False):
+            async with self._pacer.turn(Priority.BOARD):
                 if self._caught_up.is_set() and (lane := self._missing_lane()):
                     topic = await self._bot.create_forum_topic(chat, self._wording.lane(lane))
                     await self._engine.submit(events.LaneOpened(lane, Place(chat, topic.message_thread_id)))
@@ -108,7 +110,7 @@ class Board:
             raise
 
     async def _show_card(self) -> None:
-        async with self._pacer.turn(urgent=False):
+        async with self._pacer.turn(Priority.BOARD):
             if not (outdated := self._outdated_card()):
                 return
             card, due = outdated

@@ -38,7 +38,9 @@ def meaning(data: str, place: Place, seats: Iterable[str]) -> events.Input | Non
     # A seat that has left the configuration keeps a name that nothing matches.
     seat = next((seat for seat in seats if _short(seat) == short), short)
     if card:
-        return CardRequested(verb, card, Actor.OWNER, seat=seat, place=place, version=version)
+        return CardRequested(
+            verb, card, Actor.OWNER, seat=seat, place=place, version=version, situation=subject
+        )
     if seat:
         return events.SeatRequested(verb, seat, Actor.OWNER, place=place, run_id=subject)
     if verb in (Verb.DELIVER, Verb.DROP):

@@ -23,7 +23,7 @@ _WITH_THE_CARD = (
     Notice.VERDICT_PENDING,
     Notice.MERGE_SENT_BACK,
 )
-_WITH_ITS_BUTTONS = (*_WITH_THE_CARD, Notice.CARD_STOPPED)
+_WITH_ITS_BUTTONS = (*_WITH_THE_CARD, Notice.CARD_STOPPED, Notice.PM_STOPPED_CARD)
 _SEAT_BUTTONS = 10
 
 
@@ -64,7 +64,9 @@ class Composer:
         state, wording = self._engine.state, self._wording
         match action.view:
             case View.STATUS:
-                down = [seat for seat in state.seats if seat.quarantine or seat.given_up][:_SEAT_BUTTONS]
+                down = [s for s in state.seats if s.quarantine or s.given_up or s.limited_until][
+                    :_SEAT_BUTTONS
+                ]
                 buttons = (Button(Verb.RELEASE if s.quarantine else Verb.RESTART, seat=s.id) for s in down)
                 return Content(status.text(wording, status.items(wording, state)), tuple(buttons))
             case View.BOARD:

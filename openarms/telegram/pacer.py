@@ -10,12 +10,21 @@ from collections import deque
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from datetime import timedelta
+from enum import IntEnum
 
 from telegram.error import RetryAfter
 
 WINDOW_SECONDS = 60
-# The board never uses more than this share, so that an answer finds room.
-BOARD_SHARE = 0.6
+
+
+class Priority(IntEnum):
+    COMMAND = 0
+    ANSWER = 1
+    BOARD = 2
+
+
+# The most of a minute that each may use together with those after it, so that one before it finds room.
+_SHARES = {Priority.COMMAND: 1, Priority.ANSWER: 0.85, Priority.BOARD: 0.5}
 
 
 class Budget:
@@ -23,37 +32,33 @@ class Budget:
 
     def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock = clock
-        self._writes: deque[float] = deque(maxlen=per_minute)
-        self._board_writes: deque[float] = deque(maxlen=math.ceil(per_minute * BOARD_SHARE))
+        self._writes = [deque[float](maxlen=math.ceil(per_minute * _SHARES[level])) for level in Priority]
         self._paused_until = -math.inf
 
-    def spend(self, *, urgent: bool) -> None:
-        for window in self._windows(urgent):
+    def spend(self, priority: Priority) -> None:
+        for window in self._writes[: priority + 1]:
             window.append(self._clock())
 
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, self._clock() + seconds)
 
-    def delay(self, *, urgent: bool) -> float:
-        full = (window for window in self._windows(urgent) if window and len(window) == window.maxlen)
+    def delay(self, priority: Priority) -> float:
+        full = (window for window in self._writes[: priority + 1] if window and len(window) == window.maxlen)
         free_at = max([self._paused_until, *(window[0] + WINDOW_SECONDS for window in full)])
         return max(0, free_at - self._clock())
-
-    def _windows(self, urgent: bool) -> list[deque[float]]:
-        return [self._writes] if urgent else [self._writes, self._board_writes]
 
 
 class Pacer:
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
-        self._lines: dict[bool, deque[object]] = {True: deque(), False: deque()}
+        self._lines = [deque[object]() for _ in Priority]
         self._busy = False
         self._changed = asyncio.Event()
 
     @asynccontextmanager
-    async def turn(self, *, urgent: bool, counts: bool = True) -> AsyncIterator[None]:
-        """Urgent writers go first, and equals in their order. A 429 raised inside pauses them all."""
-        await self._wait(urgent)
+    async def turn(self, priority: Priority, *, counts: bool = True) -> AsyncIterator[None]:
+        """Writers go by priority, and equals in their order. A 429 raised inside pauses them all."""
+        await self._wait(priority)
         self._busy = True
         try:
             yield
@@ -64,7 +69,7 @@ class Pacer:
         finally:
             # Counted at the end: Telegram's own minute began somewhere within the call.
             if counts:
-                self._budget.spend(urgent=urgent)
+                self._budget.spend(priority)
             self._busy = False
             self._notify()
 
@@ -74,13 +79,13 @@ class Pacer:
         while self._busy:
             await self._changed.wait()
 
-    async def _wait(self, urgent: bool) -> None:
-        ticket, line = object(), self._lines[urgent]
+    async def _wait(self, priority: Priority) -> None:
+        ticket, line = object(), self._lines[priority]
         line.append(ticket)
         try:
             while True:
-                first = line[0] is ticket and (urgent or not self._lines[True])
-                delay = self._budget.delay(urgent=urgent) if first and not self._busy else None
+                first = line[0] is ticket and not any(self._lines[:priority])
+                delay = self._budget.delay(priority) if first and not self._busy else None
                 if delay == 0:
                     return
                 with suppress(TimeoutError):

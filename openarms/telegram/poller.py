@@ -58,6 +58,8 @@ class Poller:
         )
         if not isinstance(updates, list) or (updates and not _ids(updates)):
             raise TelegramError("the reply is not a list of updates")
+        if updates and not self._reader.username:
+            self._reader.username = (await self._bot.get_me()).username or ""
         return updates
 
     async def _store(self, updates: list[Any], tasks: asyncio.TaskGroup) -> None:

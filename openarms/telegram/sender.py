@@ -1,5 +1,5 @@
-"""Sends answers and notices. Within a topic they keep their order, and none is given up while there is
-any hope of it arriving.
+"""Sends answers and notices. Within a topic they keep their order, but for replies to commands, which go
+first. None is given up while there is any hope of it arriving.
 """
 
 import asyncio
@@ -16,12 +16,13 @@ from telegramify_markdown import split_entities
 from openarms.core.actions import RemovePost, SendAnswer, SendNotice, SendView
 from openarms.core.events import MessageRefused, MessageSent
 from openarms.core.fleet import Place
+from openarms.core.notices import View
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
 from openarms.telegram import buttons, client
 from openarms.telegram.content import Composer, Content
-from openarms.telegram.pacer import Pacer
+from openarms.telegram.pacer import Pacer, Priority
 from openarms.wording import Wording
 
 # In UTF-16 units, the strictest way in which Telegram might count.
@@ -38,18 +39,18 @@ class Sender:
         self._bot = bot
         self._pacer = pacer
         self._wording = wording
-        self._topics: defaultdict[Place, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._topics: defaultdict[tuple[Place, Priority], asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def send_answer(self, job: Job[SendAnswer]) -> None:
-        async with self._topics[job.action.place]:
+        async with self._topics[job.action.place, _priority(job.action)]:
             await self._send(job, Content(job.action.text))
 
     async def send_notice(self, job: Job[SendNotice]) -> None:
-        async with self._topics[job.action.place]:
+        async with self._topics[job.action.place, _priority(job.action)]:
             await self._send(job, self._composer.notice(job.action))
 
     async def send_view(self, job: Job[SendView]) -> None:
-        async with self._topics[job.action.place]:
+        async with self._topics[job.action.place, _priority(job.action)]:
             await self._send(job, await self._composer.view(job.action))
 
     async def remove_post(self, job: Job[RemovePost]) -> None:
@@ -66,16 +67,22 @@ class Sender:
                 await self._write(lambda: self._bot.edit_message_text(text, post.place.chat, post.message))
 
     async def _send(self, job: Job[SendAnswer | SendNotice | SendView], whole: Content) -> None:
-        place = job.action.place
+        place, priority = job.action.place, _priority(job.action)
         *first, last = [part for part, _ in split_entities(whole.text, [], MAX_TEXT)]
         for number, part in enumerate(first, 1):
             key = f"sent:{job.key}:{number}"
             if not (job.resumed and await self._engine.store.has_receipt(key)):
-                place = await self._deliver(place, Content(part, card=whole.card), key=key)
-        await self._deliver(place, replace(whole, text=last), job=job)
+                place = await self._deliver(place, Content(part, card=whole.card), priority, key=key)
+        await self._deliver(place, replace(whole, text=last), priority, job=job)
 
     async def _deliver(
-        self, place: Place, content: Content, *, key: str | None = None, job: Job[object] | None = None
+        self,
+        place: Place,
+        content: Content,
+        priority: Priority,
+        *,
+        key: str | None = None,
+        job: Job[object] | None = None,
     ) -> Place:
         """Send one message and return where it went. Its commit leaves `key` behind, or ends `job`."""
 
@@ -92,20 +99,22 @@ class Sender:
             await record(MessageSent(place, message.message_id, content.card))
 
         try:
-            await self._write(send, urgent=True)
+            await self._write(send, priority)
         except BadRequest as error:
             if place.thread and (client.topic_is_gone(error) or client.says(error, "topic_closed")):
                 general = replace(place, thread=None)
                 session = self._engine.state.sessions.get(place.session_id)
                 topic = session.title if session else ""
-                await self._deliver(general, Content(self._wording.say("send", "detour", topic=topic)))
-                return await self._deliver(general, content, key=key, job=job)
+                await self._deliver(
+                    general, Content(self._wording.say("send", "detour", topic=topic)), priority
+                )
+                return await self._deliver(general, content, priority, key=key, job=job)
             log.error("telegram.message_refused", error=str(error))
             with suppress(BadRequest):
                 word = self._wording.say("send", "refused", error=error)
                 await self._write(
                     lambda: self._bot.send_message(place.chat, word, message_thread_id=place.thread),
-                    urgent=True,
+                    priority,
                 )
             await record(MessageRefused(content.text, str(error)))
         return place
@@ -130,13 +139,17 @@ class Sender:
         )
 
     async def _write(
-        self, request: Callable[[], Awaitable[object]], *, urgent: bool = False, counts: bool = True
+        self,
+        request: Callable[[], Awaitable[object]],
+        priority: Priority = Priority.BOARD,
+        *,
+        counts: bool = True,
     ) -> None:
         """Repeat a request until it succeeds or is refused for good."""
         backoff = Backoff()
         while True:
             try:
-                async with self._pacer.turn(urgent=urgent, counts=counts):
+                async with self._pacer.turn(priority, counts=counts):
                     await request()
             except TelegramError as error:
                 if client.is_final(error):
@@ -145,3 +158,13 @@ class Sender:
                 await backoff.wait()
             else:
                 return
+
+
+def _priority(action: SendAnswer | SendNotice | SendView) -> Priority:
+    if isinstance(action, SendView):
+        return Priority.ANSWER if action.view is View.DIGEST else Priority.COMMAND
+    return (
+        Priority.COMMAND
+        if isinstance(action, SendNotice) and action.notice.answers_a_command
+        else Priority.ANSWER
+    )

@@ -15,7 +15,8 @@ from openarms.runtime.backoff import Backoff
 from openarms.runtime.broker import Commit
 from openarms.runtime.engine import Engine
 from openarms.telegram import client
-from openarms.telegram.pacer import Pacer
+from openarms.telegram.pacer import Pacer, Priority
+from openarms.telegram.sender import MAX_TEXT
 from openarms.wording import Wording, status
 
 SUMMARY = "summary"
@@ -78,11 +79,12 @@ class PinnedSummary:
     def _outdated(self) -> str | None:
         """The text that it should have. It is first posted when there is something to say."""
         listed, shown = status.items(self._wording, self._engine.state, with_turns=False), self._shown()
-        text = status.text(self._wording, listed, timed=False)
+        texts = (status.text(self._wording, listed, timed=False, shown=n) for n in range(status.SHOWN, 0, -1))
+        text = next(text for text in texts if len(text.encode("utf-16-le")) <= 2 * MAX_TEXT)
         return text if (shown.text != text if shown else listed) else None
 
     async def _write(self) -> None:
-        async with self._pacer.turn(urgent=False):
+        async with self._pacer.turn(Priority.BOARD):
             if not (text := self._outdated()):
                 return
             shown = self._shown()
@@ -98,7 +100,7 @@ class PinnedSummary:
         if not (shown := self._shown()) or shown.pinned or not self._may_pin:
             return
         try:
-            async with self._pacer.turn(urgent=False):
+            async with self._pacer.turn(Priority.BOARD):
                 await self._bot.pin_chat_message(self._place.chat, shown.message, disable_notification=True)
         except BadRequest as error:
             # Not modified: it was pinned just before a crash.

@@ -9,7 +9,7 @@ from openarms.core.card_events import CardRequested
 from openarms.core.notices import Verb
 from openarms.core.step import Reply
 from openarms.runtime.engine import Engine
-from openarms.telegram.pacer import Pacer
+from openarms.telegram.pacer import Pacer, Priority
 from openarms.wording import Wording, excerpt
 
 # Telegram takes 200 characters, and may count some as two.
@@ -31,7 +31,7 @@ class Taps:
         try:
             await self._bot.answer_callback_query(tap.id, excerpt(self._outcome(event, reply), _MAX_ANSWER))
             if message and spent:
-                async with self._pacer.turn(urgent=False):
+                async with self._pacer.turn(Priority.BOARD):
                     await self._bot.edit_message_reply_markup(message.chat.id, message.message_id)
         except TelegramError as error:
             log.info("telegram.tap_not_acknowledged", error=str(error))

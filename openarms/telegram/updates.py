@@ -18,7 +18,9 @@ from openarms.telegram import buttons
 from openarms.wording import Wording
 
 # In a group, Telegram's menu adds the bot's name to a command.
-_COMMAND = re.compile(rf"/({'|'.join(Command)})(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII)
+_COMMAND = re.compile(rf"/({'|'.join(Command)})(?:@(\w+))?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL | re.ASCII)
+# Enough for a card's title.
+_QUOTED = 120
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,8 @@ class Incoming:
 
 class UpdateReader:
     def __init__(self, settings: Settings, wording: Wording, seats: Iterable[str]) -> None:
+        # The bot's own, which only Telegram can tell.
+        self.username = ""
         self._seats = list(seats)
         self._chat = settings.telegram_chat_id
         self._owners = settings.telegram_owner_ids
@@ -75,13 +79,15 @@ class UpdateReader:
         answered = message.reply_to_message
         topic = self._title_given_by(answered) if answered else ""
         reply_to = int(answered.message_id) if answered and answered.message_id != place.thread else None
-        sent_at = message.date.timestamp()
+        own = reply_to and answered and answered.from_user and answered.from_user.id == self._bot_id
+        quoted = _text(answered.text or "").partition("\n")[0][:_QUOTED] if own and answered else ""
+        sent_at, name = message.date.timestamp(), _text(sender.full_name)
         if not attached and not message.forward_origin and (typed := _COMMAND.fullmatch(text)):
-            command, argument = Command(typed[1].lower()), (typed[2] or "").strip()
-            return events.CommandReceived(command, argument, place, sent_at, reply_to)
-        return events.UserMessageReceived(
-            text, _text(sender.full_name), place, sent_at, topic, attached, reply_to
-        )
+            if typed[2] and typed[2].lower() != self.username.lower():
+                return events.UpdateIgnored("it is a command for another bot")
+            command, argument = Command(typed[1].lower()), (typed[3] or "").strip()
+            return events.CommandReceived(command, argument, place, sent_at, reply_to, quoted, name)
+        return events.UserMessageReceived(text, name, place, sent_at, topic, attached, reply_to, quoted)
 
     def _place_of(self, message: Message) -> Place:
         # A reply in General has a thread id too.

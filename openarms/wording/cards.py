@@ -67,7 +67,7 @@ class _Writer:
         if round.proposals:
             yield self._quote("proposes", round.proposals[-1])
         if round.mishap:
-            yield self._say("mishap")
+            yield self._quote("mishap", round.mishap)
         if round.evidence:
             yield from self._evidence(round.evidence)
         if round.override:

@@ -10,7 +10,7 @@ from openarms.core.standing import Section, Wait
 from openarms.core.state import State
 from openarms.wording import Wording, excerpt
 
-# Three full sections fit one message.
+# In each section.
 SHOWN = 8
 _TITLE, _DETAIL = 50, 60
 _IN_LINE = (Wait.DEPENDENCY, Wait.ANY_WORKER, Wait.OWN_WORKER)

@@ -178,6 +178,8 @@ async def test_the_demo_takes_hermes_in_both_seats(rig, model, hermes_program):
     def script(request):
         if "openarms_report" not in request.tools:
             return manage(request)
+        if not request.turn.startswith("[OpenArms"):
+            return "Nothing more."  # Hermes asks by itself for an edit to be verified.
         code = sample.FIXED if "sent the work back" in request.turn else sample.HALF_FIXED
         steps = [
             Call("write_file", {"path": "invoices.py", "content": code}),

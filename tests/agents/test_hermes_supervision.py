@@ -174,7 +174,7 @@ async def test_an_adopted_hermes_takes_turns_with_its_tools_and_instructions(rig
     rig.config["seats"]["pm"] = {"role": "pm", "provider": "hermes", "pane": "mine:desk.0"}
     await rig.tmux("new-session", "-d", "-s", "mine", "-n", "desk", "-c", str(rig.project), "/bin/sh")
     await rig.start(ready=False)
-    await rig.seat_until("pm", lambda seat: "no agent is running" in seat["trouble"])
+    await rig.seat_until("pm", lambda seat: "no agent in its pane" in seat["trouble"])
     rig.forum.say("What is on the board?")
     command = shlex.join(["env", f"OPENARMS_HOME={rig.home.root}", hermes_program])
     await rig.tmux("send-keys", "-t", "mine:desk", command, "Enter")

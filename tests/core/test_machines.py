@@ -4,7 +4,7 @@ from openarms.core.card import Evidence, Report, Stage
 from openarms.core.fleet import Check, Place, Role, SeatSpec
 from openarms.core.model import TimerKind
 from openarms.core.notices import Notice
-from tests.core.world import GENERAL, TESTS, World, fleet
+from tests.core.world import GENERAL, TESTS, World, fleet, git_fleet
 
 
 def test_an_unconfirmed_turn_goes_to_the_next_launch_but_not_for_ever():
@@ -209,10 +209,9 @@ def test_tool_calls_from_the_desk_are_not_credited_to_a_turn_that_is_still_waiti
 
 
 def test_cards_that_were_only_in_line_get_one_notice_when_their_worker_goes():
-    world = World(fleet("a"))
-    world.hook("a", "prompt", "typed at the desk")
-    world.delegate("First")
-    world.delegate("Second")
+    world = World(git_fleet("a", restart=1000))
+    for title in ("First", "Second", "Third"):
+        world.delegate(title)
     world.wait(100)
     assert world.notices() == []
 

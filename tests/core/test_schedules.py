@@ -2,7 +2,7 @@ from dataclasses import replace
 
 from openarms.core import events
 from openarms.core.actions import PlanSchedule, SendView, TypeTurn
-from openarms.core.notices import Verb
+from openarms.core.notices import Notice, Verb
 from tests.core.world import World, fleet
 
 HOUR = 3600
@@ -65,3 +65,16 @@ def test_a_plan_for_an_instant_that_has_fired_does_not_fire_it_again():
         world.wait(due - world.now)
 
     assert len(world.done(SendView)) == 2
+
+
+def test_a_firing_outlasts_the_pms_usage_limit_and_any_other_failure_is_told():
+    world = scheduled(every=None)
+    world.wait(HOUR)
+    world.take("pm")
+    world.hook("pm", "limit")
+    world.wait(1801)
+    assert "Look around." in world.run_of("pm").text
+
+    world.take("pm")
+    world.hook("pm", "error", "out of memory")
+    assert world.notices() == [Notice.WAITS_FOR_LIMIT, Notice.SCHEDULE_FAILED]

@@ -2,9 +2,10 @@
 
 import pytest
 
-from openarms.core import card_events
+from openarms.core import card_events, events
 from openarms.core.actions import LaunchSeat, PrepareWork
 from openarms.core.card import Stage
+from openarms.core.model import Stall
 from openarms.core.notices import Notice
 from openarms.core.standing import Wait
 from tests.core.world import World, fleet, git_fleet, with_seat
@@ -185,3 +186,56 @@ def test_a_round_has_only_so_many_proposals_and_the_next_has_its_own():
     world.verdict("1", "rework")
     world.begin("1")
     assert not world.feed(proposal).refused
+
+
+def test_a_worker_that_is_kept_at_the_desk_is_named_as_the_reason_for_the_wait():
+    world = World(git_fleet("a"))
+    world.hook("a", "prompt", "typed at the desk")
+    world.delegate("First")
+    world.wait(100)
+
+    assert (world.notices(), world.waits_for("1")) == ([Notice.CARD_WAITS_FOR_DESK], Wait.SEAT_AT_DESK)
+
+
+def test_each_question_in_a_turn_is_told_and_silence_only_once():
+    world = working(git_fleet("a"))
+    for stall in (Stall.DIALOG, Stall.DIALOG, None, Stall.SILENT, None, Stall.DIALOG, Stall.SILENT):
+        world.feed(events.TurnWatched(world.state.seats["a"].launch, world.run_of("a").id, stall))
+
+    assert world.notices() == [Notice.SEAT_AT_DIALOG, Notice.SEAT_SILENT, Notice.SEAT_AT_DIALOG]
+
+
+def test_the_limit_of_the_next_worker_is_news_and_a_restart_ends_it():
+    world = working(git_fleet("a", "b"))
+    world.hook("a", "limit")
+    world.tap("1", "reassign", "b")
+    world.begin("1")
+    world.hook("b", "limit", resets_at=6 * 86400)
+    assert world.notices() == [Notice.CARD_PARKED] * 2
+
+    world.steer("b", "restart")
+    world.boot("b")
+    assert world.stages() == [Stage.PREPARING]
+
+
+def test_a_pm_that_stays_limited_is_told_of_once():
+    world = working(git_fleet("a"))
+    world.hook("a", "answer", "Done.")
+    world.checks_end("1", 0)
+    for _ in range(4):
+        world.take("pm")
+        world.hook("pm", "limit")
+        world.wait(1801)
+
+    assert (world.notices(), world.run_of("pm").card) == ([Notice.WAITS_FOR_LIMIT], "1")
+
+
+def test_the_owner_is_told_when_an_adopted_agent_does_not_stop_or_is_gone():
+    world = working(with_seat(fleet("a"), "a", adopted=True))
+    world.tap("1", "hold")
+    world.wait(11)
+    assert world.notices() == [Notice.CANNOT_STOP]
+
+    world.lose("a")
+    world.tap("1", "release")
+    assert world.waits_for("1") is Wait.SEAT_ABSENT

@@ -40,7 +40,8 @@ async def test_stop_is_confirmed_only_once_the_seat_is_idle(rig):
     assert (await rig.command("/stop")).text.startswith("Nothing of that is running.")
     rig.forum.say("think hard")
     await pm.next_turn()
-    await rig.command("/STOP@openarms_bot")
+    rig.forum.say("/stop@another_bot")
+    await rig.command("/STOP@openarms_local_bot")
     await until(lambda: pm.keys.endswith(b"\x03"))
     await rig.settled()
     assert rig.said()[-1] == "Stopping pm…"
@@ -60,6 +61,57 @@ async def test_stop_holds_the_card_of_a_worker_so_that_it_does_not_start_again(r
     await rig.hears("builder has stopped, and is idle.")
     await rig.settled()
     assert len(builder.turns) == 1
+
+
+async def test_stop_holds_all_of_a_topics_cards_so_that_the_next_does_not_start(rig, pm, builder):
+    await rig.start()
+    for title in ("First", "Second"):
+        await delegate(pm, title)
+    await builder.next_turn()
+
+    assert "on hold, with their work kept: “First”, “Second”." in (await rig.command("/stop")).text
+    await rig.hears("builder has stopped, and is idle.")
+    await rig.settled()
+    assert len(builder.turns) == 1
+
+
+async def test_stop_withdraws_a_message_that_is_still_waiting(rig, pm):
+    topic = rig.forum.create_topic("Ops")
+    await rig.start()
+    rig.forum.say("think hard")
+    await pm.next_turn()
+    rig.forum.say("delete the data", topic)
+
+    assert (await rig.command("/stop", topic)).text.endswith("will not be delivered: “delete the data”")
+    await pm.hook("answer", "Thought.")
+    await rig.settled()
+    assert (pm.bodies, rig.said()) == (["think hard"], ["Thought."])
+
+
+async def test_a_command_is_answered_while_a_long_answer_waits_for_the_write_limit(rig, pm):
+    rig.env["OPENARMS_TELEGRAM_WRITES_PER_MINUTE"] = "20"
+    await rig.start()
+    await rig.lanes_open()
+    rig.forum.say("tell me everything")
+    await pm.next_turn()
+    await pm.hook("answer", "word " * 30_000)
+    await rig.forum.until(lambda: len(rig.said()) == 12)
+
+    assert (await rig.command("/status")).text == "Nothing is waiting, stuck or moving."
+
+
+async def test_a_card_is_found_by_its_cut_title_and_by_a_reply_in_the_archive(rig, pm, builder):
+    title = "A long title " * 9 + "end"
+    await rig.start()
+    await delegate(pm, title)
+    [cut] = re.findall(r"• (.+…)", (await rig.command("/board")).text)
+    assert (await rig.command(f"/why {cut}")).text.startswith(title)
+
+    await pm.granted("openarms_archive", card=1)
+    message = await post(rig, lane="archive")
+    assert "The PM archived it" in (await rig.answer_to_reply(message, "/why")).text
+    await rig.reply(message, "Do this again.")
+    assert (await pm.next_turn()).endswith(f"(This is a reply to “{title}”.)")
 
 
 async def test_commands_are_answered_while_the_pm_is_dead(rig, builder):
@@ -82,7 +134,7 @@ async def test_commands_are_answered_while_the_pm_is_dead(rig, builder):
 
 async def test_new_starts_a_conversation_after_what_was_said_before_it(rig, pm):
     await rig.start()
-    for text in ("first", "second", "/new", "third"):
+    for text in ("first", "second", "/new third"):
         rig.forum.say(text)
     conversations = []
     for _ in range(3):

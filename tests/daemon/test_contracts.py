@@ -209,6 +209,7 @@ async def test_the_person_hears_when_evidence_got_no_verdict(rig, pm, builder):
     await builder.next_turn()
     await builder.hook("error", "out of memory")
     assert "> The turn failed: out of memory" in await pm.next_turn()
+    await rig.shows("Review", "did not end well: The turn failed: out of memory")
     await pm.hook("error", "the model is down")
 
     await rig.hears("“Fix it” is back from its worker and still needs a verdict")

@@ -243,3 +243,39 @@ async def test_the_owner_steers_from_the_command_line_and_an_agent_cannot(rig, p
     seats = json.loads((await rig.cli("seat", "list", "--json")).stdout)
     assert [seat["name"] for seat in seats if not seat["idle"]] == ["tester"]
     assert git(tester.cwd, "branch", "--show-current") == (await card(rig))["branch"]
+
+
+async def test_an_old_release_button_does_not_lift_a_later_quarantine(rig, pm, builder):
+    await rig.start()
+    await delegate(pm)
+    notice = await rig.command("/stop fix it")
+    await pm.granted("openarms_quarantine", card=1)
+
+    assert (await rig.tap(notice, "Release")).startswith("That no longer applies.")
+    await card(rig, quarantined=True)
+
+
+async def test_feedback_during_a_question_does_not_take_the_place_of_the_pms_answer(rig, pm, builder):
+    await rig.start()
+    await delegate(pm)
+    await builder.next_turn()
+    await builder.granted("openarms_ask", question="May I drop the table?")
+    await builder.hook("answer", "Waiting.")
+    await pm.next_turn()
+    await rig.answer_to_reply(await post(rig, words="Asks:"), "Use tabs.")
+    await pm.hook("answer", "Never.")
+
+    turn = await builder.next_turn()
+    assert "The PM says:\nNever.\n\nThat answers the question" in turn
+    assert "The owner says:\nUse tabs.\n\nInstructions" in turn
+
+
+async def test_the_person_hears_when_the_pm_archives_a_card_over_a_question(rig, pm, builder):
+    await rig.start()
+    await delegate(pm)
+    await builder.next_turn()
+    await builder.granted("openarms_ask", question="Is this still needed?")
+    await pm.next_turn()
+    await pm.granted("openarms_archive", card=1, reason="It is obsolete.")
+
+    await rig.hears("The PM has stopped “Fix it”. It is obsolete.")

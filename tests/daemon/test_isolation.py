@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.daemon.steps import FIX, card, delegate, finish, merge, on_branch, press, review, work
-from tests.rig import git, until, write
+from tests.rig import git, write
 
 
 def checkout(repo):
@@ -193,25 +193,3 @@ async def test_a_worktree_that_somebody_deleted_is_made_again(rig, pm, builder, 
         )
         == f"{builder.cwd} {pid}"
     )
-
-
-async def test_an_adopted_pane_works_in_place_one_card_at_a_time(rig, pm, repo):
-    guest = rig.add("guest")
-    command = rig.config["seats"]["guest"].pop("command")
-    rig.config["seats"]["guest"]["pane"] = "mine:agent.0"
-    rig.config["times"]["restart"] = 0.05
-    await rig.tmux("new-session", "-d", "-s", "mine", "-n", "agent", "-c", str(repo), "/bin/sh")
-    await rig.start(ready=False)
-    await rig.seat_until("guest", lambda seat: seat["trouble"] == "no agent is running in its pane")
-    variables = f"OPENARMS_HOME={rig.home.root} PATH={rig.home.bin}:$PATH"
-    await rig.tmux("send-keys", "-t", "mine:agent", f"{variables} {' '.join(command)}", "Enter")
-    await until(lambda: guest.launches)
-    await delegate(pm, "First")
-    await delegate(pm, "Second")
-
-    await work(guest, FIX)
-    await card(rig, 1, checks="passed", branch=None)
-    await card(rig, 2, lane="intake")
-    assert "is Done" in (await review(pm, "accept"))[1]
-    assert "Card: Second" in await guest.next_turn()
-    assert (guest.cwd, len(guest.launches), git(repo, "status", "--short")) == (repo, 1, "?? fixed")

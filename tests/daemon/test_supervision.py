@@ -117,7 +117,7 @@ async def test_a_usage_limit_parks_the_card_until_the_reset(rig, pm, builder, te
     await hit_the_limit_at_23_10(rig, pm, builder)
 
     message = await rig.message("builder hit its usage limit. “Fix it” keeps its work, and goes on at 00:30.")
-    assert message.buttons == ["Hand to tester", "Hold"]
+    assert message.buttons == ["Hand to tester", "Restart builder", "Hold"]
     assert (await rig.command("/status")).text == (
         "Stuck\n• Fix it: builder has hit its usage limit, and resumes at 00:30"
     )

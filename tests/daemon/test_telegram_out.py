@@ -71,7 +71,7 @@ async def test_an_answer_for_a_deleted_topic_goes_to_general_and_says_so(rig):
 
 async def test_writes_stop_at_the_limit_and_input_goes_on(rig):
     pm = rig.add("pm", "echo")
-    rig.env["OPENARMS_TELEGRAM_WRITES_PER_MINUTE"] = "9"
+    rig.env["OPENARMS_TELEGRAM_WRITES_PER_MINUTE"] = "10"
     await rig.start()
     await rig.lanes_open()
     for number in range(8):

@@ -39,6 +39,8 @@ _DOUBTS = {
     Doubt.CHECK_EDITED: "changed what a check runs, in",
     Doubt.OUTSIDE: "changed a file outside the project,",
     Doubt.LEFT_OUT: "has changes that could not be committed, in the nested repository",
+    Doubt.NOT_ITS_OWN: "committed a file that was lying in its folder before it began,",
+    Doubt.ONE_SIDED: "left a conflict unsettled, so that only one side's version stands, in",
 }
 
 
@@ -128,6 +130,10 @@ def conflict_note(card: Card, paths: tuple[str, ...]) -> str:
         f"OpenArms has begun to merge {card.base} into your folder. Resolve the conflicts in "
         f"{_listed(paths)}, keeping what both sides meant, and remove the conflict markers."
     )
+
+
+def setup_note(output: str) -> str:
+    return f"The project's setup command failed in your folder. The work so far may be why.\n{_quote(output)}"
 
 
 def handover_note(card: Card) -> str:
@@ -240,6 +246,10 @@ def _seen(card: Card, seen: Evidence) -> list[str]:
     else:
         lines = f" (+{seen.added} -{seen.removed}, in commit {seen.commit[:12]})" if seen.commit else ""
         parts.append(f"Files changed: {seen.files}{lines}.\n{_quote(', '.join(seen.paths))}")
+    if seen.set_aside:
+        parts.append(
+            f"Changed by setup, and not committed unless the worker adds them: {_listed(seen.set_aside)}."
+        )
     if seen.touched:
         changes = "\n".join(f"{_DOUBTS[t.how]} {t.path}" for t in seen.touched[:_PATHS_LISTED])
         parts.append(

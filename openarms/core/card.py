@@ -93,6 +93,10 @@ class Doubt(StrEnum):
     OUTSIDE = auto()
     # In a repository inside the worker's copy, and so not on the card's branch.
     LEFT_OUT = auto()
+    # It lay in the worker's copy before the work, and has been committed unchanged.
+    NOT_ITS_OWN = auto()
+    # It was in conflict, and one side's version stands without anybody having chosen it.
+    ONE_SIDED = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,6 +124,8 @@ class Evidence:
     removed: int = 0
     start: str = ""
     commit: str = ""
+    # Tracked files that only the setup command has changed. They are not in the commit.
+    set_aside: tuple[str, ...] = ()
 
     @property
     def failing(self) -> list[CheckResult]:

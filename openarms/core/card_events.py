@@ -83,6 +83,7 @@ class WorkPrepared(Result):
     baseline: tuple[CheckResult, ...] = ()
     # Files that were left in conflict for the worker, when the base branch was brought in.
     conflicts: tuple[str, ...] = ()
+    setup_failure: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,8 @@ def receive(step: Step, event: CommandReceived) -> None:
 def _stop(step: Step, session: Session, event: CommandReceived) -> None:
     """What is named or replied to; failing that, this topic's messages; failing that, its cards."""
     busy = [seat for seat in step.seats if not seat.idle]
+    pm = step.seats[step.fleet.pm.name]
+    judging = run if (run := step.run_in(pm)) and run.card else None
     seats: list[Seat] = []
     held: list[Card] = []
     withdrawn: list[Run] = []
@@ -42,6 +44,7 @@ def _stop(step: Step, session: Session, event: CommandReceived) -> None:
         seats = [seat for seat in busy if seat.id == spec.name]
     elif card := _card_meant(step, event):
         held = [card] if card.can_be_stopped else []
+        seats = [pm] if judging and judging.card == card.id else []
     elif not event.argument:
         asked = (run for run in step.runs if run.kind is RunKind.ASK and run.session_id == session.id)
         withdrawn = [run for run in asked if run.status is RunStatus.QUEUED]
@@ -49,16 +52,18 @@ def _stop(step: Step, session: Session, event: CommandReceived) -> None:
         if not (seats or withdrawn):
             mine = (card for card in step.cards.open() if card.asked_in == session.id)
             held = [card for card in mine if card.can_be_stopped and card.stage is not Stage.ACCEPTED]
+        if judging and judging.asked_in == session.id and pm not in seats:
+            seats.append(pm)
     for run in withdrawn:
         runs.cancel(step, run)
     if withdrawn:
         step.tell(
             session.id, Notice.MESSAGES_WITHDRAWN, texts=", ".join(f"“{run.text}”" for run in withdrawn)
         )
-    for seat in seats:
-        supervision.stop(step, step.seats[seat.id], session.id)
     if held:
         supervision.stop_cards(step, held, session.id)
+    for seat in seats:
+        supervision.stop(step, step.seats[seat.id], session.id)
     if not (seats or held or withdrawn):
         step.tell(session.id, Notice.NOTHING_TO_STOP, seats=", ".join(seat.id for seat in busy) or "-")
 

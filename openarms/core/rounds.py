@@ -53,6 +53,8 @@ def begin(step: Step, event: WorkPrepared) -> None:
         card = replace(card, rounds=(*card.rounds, Round(worker.name, step.now)))
     if event.conflicts:
         card = card.with_note(Actor.OPENARMS, briefs.conflict_note(card, event.conflicts))
+    if event.setup_failure:
+        card = card.with_note(Actor.OPENARMS, briefs.setup_note(event.setup_failure))
     run_id = runs.new_id(step)
     card = card.with_round(seat=worker.name, run_id=run_id, notes=card.round.notes + card.notes)
     card = replace(card, notes=(), conversation=seats.converse(step, worker.name, card.conversation))
@@ -122,6 +124,8 @@ def take_proposal(step: Step, event: ActionProposed) -> None:
 def run_ended(step: Step, card: Card, ending: Ending) -> None:
     if ending.run.id == card.round.run_id and card.stage is Stage.WORKING:
         _turn_ended(step, card, ending)
+    elif ending.run.kind is RunKind.PROPOSAL and ending.cause is Notice.USAGE_LIMIT and not card.quarantine:
+        runs.try_again(step, ending.run)
     elif ending.run.id != card.round.pm_run_id:
         return
     elif ending.cause is Notice.USAGE_LIMIT:

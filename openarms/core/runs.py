@@ -103,6 +103,11 @@ def requeue(step: Step, run: Run) -> None:
     step.record_for(enqueue(step, run), events.RunStatusChanged(RunStatus.QUEUED))
 
 
+def try_again(step: Step, limited: Run) -> Run:
+    """As a new run, since a pane takes no turn twice."""
+    return enqueue(step, replace(limited, id=new_id(step), told=()))
+
+
 def answer(step: Step, run: Run, text: str) -> None:
     if not text.strip():
         fail(step, run, Notice.NO_ANSWER)

@@ -74,9 +74,8 @@ def _carry_out(step: Step, schedule: Schedule) -> Schedule:
     return schedule
 
 
-def try_again(step: Step, limited: Run) -> None:
-    """A firing that ran into the PM's usage limit waits for its end, as a new turn."""
-    run = runs.enqueue(step, replace(limited, id=runs.new_id(step), told=()))
+def follow(step: Step, limited: Run, run: Run) -> None:
+    """A firing goes on as another run."""
     for schedule in step.schedules:
         if schedule.run_id == limited.id:
             step.schedules.put(replace(schedule, run_id=run.id))

@@ -21,6 +21,8 @@ MAX_EXTRA_ENTERS = 3
 MAX_DROPS = 2
 # A limit that is said to end sooner, or to have ended, would otherwise be tried in a tight loop.
 SHORTEST_LIMIT_SECONDS = 60
+# An agent may try its model several times before it reports a limit.
+RETRY_SECONDS = 300
 
 
 def match_fleet(step: Step) -> None:
@@ -182,10 +184,9 @@ def _with_limit(step: Step, seat: Seat, report: events.HookReported) -> Seat:
         seconds = usual if report.resets_at is None else report.resets_at - step.now
         seconds = max(seconds, min(SHORTEST_LIMIT_SECONDS, usual))
         step.start_timer(TimerKind.LIMIT, seat.id, seconds)
-        # Trying again and finding the same limit is not news. One that is said to last long is.
-        return replace(
-            seat, limited_until=step.now + seconds, limit_told=seat.limit_told and seconds <= usual
-        )
+        # Trying again and finding the same limit is not news. One that comes after work, or lasts long, is.
+        retried = seat.turn is not None and step.now - seat.turn.since < RETRY_SECONDS and seconds <= usual
+        return replace(seat, limited_until=step.now + seconds, limit_told=seat.limit_told and retried)
     return launches.without_its_limit(step, seat) if report.kind is HookKind.ANSWER else seat
 
 

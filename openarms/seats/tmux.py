@@ -35,6 +35,7 @@ _FIELDS = (
     "session_name",
 )
 _FORMAT = "|".join(f"#{{{field}}}" for field in _FIELDS)
+_SHELLS = ("sh", "bash", "zsh", "fish", "dash", "ksh", "csh", "tcsh", "nu", "xonsh", "elvish", "pwsh")
 _END_SECONDS = 2
 
 
@@ -170,11 +171,20 @@ class Tmux:
         """Mark a pane as this launch's, for as long as this process group is in front in its terminal."""
         if not (group.isdecimal() and await self._in_front([group])):
             raise TmuxError("no agent in its pane has said that it is ready")
-        await self._run(
-            ["set-option", "-pF", "-t", pane.id, "@openarms_program", "#{pane_current_command}"],
-            ["set-option", "-p", "-t", pane.id, "@openarms_group", group],
-            ["set-option", "-p", "-t", pane.id, "@openarms_launch", f"{launch}-{pane.pid}"],
+        [program, known] = await self._run(
+            ["display-message", "-p", "-t", pane.id, "#{pane_current_command}"],
+            ["display-message", "-p", "-t", pane.id, "#{@openarms_program}"],
         )
+        # `agent; exec bash` hands the agent's process group on to another program.
+        if pane.group == group and program != known:
+            raise TmuxError(f"{program} has taken the place of the agent in its pane")
+        await self._run(
+            ["set-option", "-p", "-t", pane.id, "--", "@openarms_program", program],
+            ["set-option", "-p", "-t", pane.id, "@openarms_group", group],
+        )
+        if program.lstrip("-") in _SHELLS:
+            raise TmuxError(f"its pane runs {program}, and an agent cannot be told from a shell around it")
+        await self._run(["set-option", "-p", "-t", pane.id, "@openarms_launch", f"{launch}-{pane.pid}"])
 
     async def _parse(self, lines: Sequence[str]) -> list[Pane]:
         """A program's name is not enough: a REPL may have the agent's, and a shell may sit behind sudo."""

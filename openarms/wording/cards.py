@@ -89,7 +89,12 @@ class _Writer:
         if seen.results and all(r.passed and card.passed_before(r.check) for r in seen.results):
             yield self._say("could_not_tell")
         found = [path for path in card.deliverables if path not in seen.missing]
-        listed = {"missing": seen.missing, "found": found, "unresolved": seen.unresolved}
+        listed = {
+            "missing": seen.missing,
+            "found": found,
+            "unresolved": seen.unresolved,
+            "set_aside": seen.set_aside,
+        }
         listed |= {how: [t.path for t in seen.touched if t.how is how] for how in Doubt}
         yield from (self._say(name, names=self._names(paths)) for name, paths in listed.items() if paths)
         files = self._say("one_file" if seen.files == 1 else "files", count=seen.files)

@@ -2,19 +2,19 @@
 
 What was lying in a copy before the worker began is its furniture: what setup made, what an earlier card
 ignored. It is no part of the work unless the worker changes it. That, and which card a copy holds, are
-kept in a file beside it, since its HEAD is the worker's to move.
+on its label, since its HEAD is the worker's to move.
 """
 
 import asyncio
-import json
 import os
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from openarms.core.card import Doubt, Touched
 from openarms.work.git import GitError
+from openarms.work.labels import Label, Labels
 from openarms.work.repository import Repository
 
 # Left by running the code, in a project whose .gitignore does not mention them.
@@ -25,6 +25,7 @@ git update-index -q --unmerged --refresh >/dev/null || :
 git diff-files -z --name-only --ignore-submodules=none >"$1"
 git ls-files -oz --exclude-standard -x {" -x ".join(_CACHES.split())} >>"$1"
 """
+_CHANGED_FILES = ("diff-files", "-z", "--name-only", "--ignore-submodules")
 _LISTING_BYTES = 256 << 20
 # By the file that shows it, each command that can be left half done.
 _UNFINISHED = {
@@ -39,24 +40,12 @@ _UNFINISHED = {
 
 
 @dataclass(frozen=True, slots=True)
-class _Label:
-    branch: str | None = None
-    message: str = "Work that belongs to no card"
-    # Committed even if git ignores them.
-    deliverables: Sequence[str] = ()
-    # Names the last setup that succeeded here.
-    set_up_for: str = ""
-    # Whatever changes while this is set is furniture.
-    furnishing: bool = False
-    # Each file's size and time, by its path.
-    furniture: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True, slots=True)
 class Saved:
     commit: str
-    # Repositories inside the copy that hold changes, which git cannot commit from outside.
-    left_out: Sequence[str] = ()
+    # Paths start from the top of the repository. Some may no longer apply.
+    doubts: Sequence[Touched]
+    # Tracked files that differ from the commit only as furniture.
+    set_aside: Sequence[str]
 
 
 def copy_of(store: Path, seat: str) -> Path:
@@ -68,7 +57,9 @@ class Copies:
         self._repository = repository
         self._git = repository.git
         self._runner = repository.git.runner
+        self._labels = Labels(self._runner, repository.store)
         self._lock = asyncio.Lock()
+        self._being_furnished: set[Path] = set()
 
     def all(self) -> list[Path]:
         """The folder is listed, since a seat may have left the configuration."""
@@ -83,7 +74,7 @@ class Copies:
         """An agent's folder is fixed at launch, so it has to be there before any card is."""
         async with self._lock:
             if not self._runner.exists(copy / ".git"):
-                self._write(copy, _Label(furnishing=True))
+                self._labels.put(copy, Label(furnishing=True))
                 start = await self._repository.find(base) if base else None
                 await self._repository.add_worktree(copy, start or "HEAD")
                 await self._note_furniture(copy)
@@ -99,28 +90,30 @@ class Copies:
                 if (holder := self._holder(branch)) and holder != copy:
                     await self._save(holder)
                     await self._git(holder, "checkout", "-q", "--detach")
-                    self._vacate(holder)
+                    self._labels.vacate(holder)
                 await self._save(copy)
-                self._change(copy, furnishing=True)
+                self._labels.change(copy, furnishing=True)
+                self._being_furnished.add(copy)
                 if holder != copy:
-                    self._vacate(copy)
-                    if not await self._repository.find(branch):
-                        await self._git(
-                            copy, "branch", "--no-track", branch, await self._repository.tip(base)
-                        )
-                    # The work is committed, so only furniture can be in the way.
-                    await self._git(copy, "checkout", "-qf", branch, "--")
-                self._change(copy, branch=branch, message=message, deliverables=deliverables)
+                    await self._switch(copy, branch, base)
+                self._labels.change(copy, branch=branch, message=message, deliverables=deliverables)
+                # Only now, so that no copy is ever on a branch that its label does not name.
+                await self._git(copy, "symbolic-ref", "HEAD", f"refs/heads/{branch}")
             yield
         finally:
+            self._being_furnished.discard(copy)
             async with self._lock:
                 await self._note_furniture(copy)
 
     async def save(self, branch: str) -> Saved:
         """The branch's commit, with all the work that was lying in the copy that holds it."""
         async with self._lock:
-            left_out = await self._save(holder) if (holder := self._holder(branch)) else ()
-            return Saved(await self._repository.tip(branch), left_out)
+            set_aside = []
+            if (holder := self._holder(branch)) and holder not in self._being_furnished:
+                await self._save(holder)
+                if self._labels.of(holder).furniture:
+                    set_aside = await self._git.names(holder, *_CHANGED_FILES)
+            return Saved(await self._repository.tip(branch), self._labels.doubts(branch), set_aside)
 
     async def save_copy(self, copy: Path) -> Sequence[str]:
         """Returns what had to be left out."""
@@ -133,25 +126,45 @@ class Copies:
             return await self._bring_in(copy, tip, f"Merge {base}")
 
     def is_set_up(self, copy: Path, setup: str) -> bool:
-        return self._read(copy).set_up_for == setup
+        return self._labels.of(copy).set_up_for == setup
 
     def note_set_up(self, copy: Path, setup: str) -> None:
-        self._change(copy, set_up_for=setup)
+        self._labels.change(copy, set_up_for=setup)
+
+    async def _switch(self, copy: Path, branch: str, base: str) -> None:
+        self._labels.vacate(copy)
+        if not await self._repository.find(branch):
+            await self._git(copy, "branch", "--no-track", branch, await self._repository.tip(base))
+        elif (checkout := await self._repository.checkout_of(branch)) and Path(checkout) != copy.resolve():
+            raise GitError(f"The card's branch is checked out in {checkout}. Switch that to another branch.")
+        await self._set_aside_edits(copy)
+        # The work is committed, so only furniture can be in the way.
+        await self._git(copy, "checkout", "-qf", "--detach", f"refs/heads/{branch}")
+
+    async def _set_aside_edits(self, copy: Path) -> None:
+        """Before tracked files are reset. What passes for furniture may have been typed during the setup."""
+        if await self._git.names(copy, *_CHANGED_FILES):
+            if commit := await self._git(copy, *await self._git.identity(copy), "stash", "create"):
+                await self._git(
+                    copy, "update-ref", f"refs/openarms/set-aside/{copy.name}-{commit[:8]}", commit
+                )
+            self._labels.change(copy, set_up_for="")
 
     async def _bring_in(self, copy: Path, commit: str, message: str) -> list[str]:
         if await self._git.maybe(copy, "merge-base", "--is-ancestor", commit, "HEAD") is not None:
             return []
+        await self._set_aside_edits(copy)
         # There and back, which clears away just the furniture that would stop the merge.
         await self._git.script(copy, 'git read-tree -u --reset "$1"; git reset -q --hard', commit)
         return await self._repository.merge(copy, commit, message)
 
     async def _note_furniture(self, copy: Path) -> None:
-        if self._read(copy).furnishing:
+        if self._labels.of(copy).furnishing:
             # A file in conflict is the worker's to resolve.
             lying = await self._changes(copy)
             conflicts = await self._git.names(copy, "diff-files", "-z", "--name-only", "--diff-filter=U")
             furniture = {path: self._runner.signature(copy / path) for path in {*lying} - {*conflicts}}
-            self._change(copy, furnishing=False, furniture=furniture)
+            self._labels.change(copy, furnishing=False, furniture=furniture)
 
     async def _save(self, copy: Path) -> Sequence[str]:
         try:
@@ -161,7 +174,7 @@ class Copies:
 
     async def _put_on_its_branch(self, copy: Path) -> Sequence[str]:
         await self._note_furniture(copy)
-        label, git = self._read(copy), self._git
+        label, git = self._labels.of(copy), self._git
         left_out = await self._stage(copy, label)
         commit, on = await self._commit(copy, label)
         ref = f"refs/heads/{label.branch}"
@@ -179,7 +192,7 @@ class Copies:
             await git(copy, "symbolic-ref", "HEAD", ref)
         return left_out
 
-    async def _commit(self, copy: Path, label: _Label) -> tuple[str, str]:
+    async def _commit(self, copy: Path, label: Label) -> tuple[str, str]:
         """Returns the commit, and the ref that the copy is on. No branch but the card's is moved."""
         git = self._git
         tree = await git(copy, "write-tree")
@@ -198,13 +211,10 @@ class Copies:
             await git(copy, *await git.identity(copy), command, "--quit")
         return commit, on
 
-    async def _stage(self, copy: Path, label: _Label) -> Sequence[str]:
-        changed = await self._changes(copy)
-        work = [
-            p
-            for p in changed
-            if p not in label.furniture or label.furniture[p] != self._runner.signature(copy / p)
-        ]
+    async def _stage(self, copy: Path, label: Label) -> Sequence[str]:
+        changed, sides = await self._changes(copy), await self._entries(copy, "-u")
+        untouched = {p for p, known in label.furniture.items() if known == self._runner.signature(copy / p)}
+        work = [path for path in changed if path not in untouched]
         nested = {path for path in work if self._runner.exists(copy / path / ".git")}
         if files := [os.fsencode(path) + b"\0" for path in work if path not in nested]:
             self._runner.write(listing := copy.with_name(f"{copy.name}.changes"), b"".join(files))
@@ -216,7 +226,24 @@ class Copies:
             if self._runner.exists(copy / path) and not self._runner.is_folder(copy / path):
                 # One that git cannot take, as behind a link, shows up as missing.
                 await self._git.maybe(copy, "--literal-pathspecs", "add", "-f", "--", path)
-        return sorted(os.fsencode(path).decode(errors="replace") for path in nested)
+        doubts = {
+            Doubt.LEFT_OUT: nested,
+            # The worker has staged it, most likely with `git add -A`.
+            Doubt.NOT_ITS_OWN: untouched - {*changed},
+            # A conflict in a binary or a deleted file leaves no marks, and looks settled.
+            Doubt.ONE_SIDED: {path for _, path in sides & await self._entries(copy, "-s")}
+            if sides
+            else set(),
+        }
+        if label.branch:
+            found = (Touched(how, _readable(path)) for how, paths in doubts.items() for path in sorted(paths))
+            self._labels.add_doubts(label.branch, found)
+        return sorted(map(_readable, nested))
+
+    async def _entries(self, copy: Path, kind: str) -> set[tuple[str, str]]:
+        """The index, as digests and paths."""
+        lines = (line.partition("\t") for line in await self._git.names(copy, "ls-files", "-z", kind))
+        return {(facts.split()[1], path) for facts, _, path in lines}
 
     async def _changes(self, copy: Path) -> list[str]:
         listing = copy.with_name(f"{copy.name}.changes")
@@ -226,17 +253,8 @@ class Copies:
         return list(dict.fromkeys(os.fsdecode(names).split("\0")[:-1]))
 
     def _holder(self, branch: str) -> Path | None:
-        return next((copy for copy in self.all() if self._read(copy).branch == branch), None)
+        return next((copy for copy in self.all() if self._labels.of(copy).branch == branch), None)
 
-    def _vacate(self, copy: Path) -> None:
-        empty = _Label()
-        self._change(copy, branch=empty.branch, message=empty.message, deliverables=empty.deliverables)
 
-    def _change(self, copy: Path, **changes: Any) -> None:
-        self._write(copy, replace(self._read(copy), **changes))
-
-    def _read(self, copy: Path) -> _Label:
-        return _Label(**json.loads(self._runner.read(copy.with_name(f"{copy.name}.json")) or "{}"))
-
-    def _write(self, copy: Path, label: _Label) -> None:
-        self._runner.write(copy.with_name(f"{copy.name}.json"), json.dumps(asdict(label)))
+def _readable(path: str) -> str:
+    return os.fsencode(path).decode(errors="replace")

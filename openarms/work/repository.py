@@ -8,6 +8,7 @@ import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 
@@ -20,12 +21,16 @@ _CONFLICT = "^<<<<<<< "
 _WHOLE = ("-c", "core.sparseCheckout=false")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Diff:
     start: str
     changes: list[FileChange]
     added: int
     removed: int
+
+    @cached_property
+    def paths(self) -> set[str]:
+        return {change.path for change in self.changes}
 
 
 async def root_of(git: Git, folder: Path) -> Path | None:
@@ -157,7 +162,7 @@ class Repository:
             return True
         if not await self.contains(commit, tip):
             return False
-        if checkout := await self._checkout_of(branch):
+        if checkout := await self.checkout_of(branch):
             await self.git(
                 checkout, "merge", "-q", "--ff-only", "--no-squash", "--no-overwrite-ignore", commit
             )
@@ -168,6 +173,6 @@ class Repository:
             )
         return True
 
-    async def _checkout_of(self, branch: str) -> str | None:
+    async def checkout_of(self, branch: str) -> str | None:
         ref = f"refs/heads/{branch}"
         return await self.git(self.root, "for-each-ref", "--format=%(worktreepath)", ref) or None

@@ -14,7 +14,7 @@ from openarms.work import survey, tampering
 from openarms.work.checks import Checker
 from openarms.work.copies import Copies
 from openarms.work.git import GitError
-from openarms.work.repository import Repository
+from openarms.work.repository import Diff, Repository
 from openarms.work.survey import Surveyor
 from openarms.work.tampering import FileChange
 
@@ -101,23 +101,26 @@ class OnBranch(Site):
         async with self.copies.furnishing(folder, card.branch, base, card.title, deliverables):
             tip = await self.repository.tip(base)
             conflicts = await self.copies.catch_up(folder, base, tip) if catching_up else []
-            if self.project.setup:
-                await self._set_up(folder, tip)
+            failure = await self._set_up(folder, tip) if self.project.setup else ""
+        # Once the work has begun it may be the cause, and then only its worker can mend it.
+        if failure and not card.rounds:
+            raise GitError(f"The setup command failed: {failure}")
         baseline: tuple[CheckResult, ...] = ()
         # What the base branch has mended must not count as the work's doing.
         if self.checks and catching_up and not (card.evidence and card.evidence.start == tip):
             async with self.repository.scratch(tip) as scratch:
                 baseline = await self._check(scratch)
-        return WorkPrepared(card.id, card.attempt, base, baseline, tuple(conflicts))
+        return WorkPrepared(card.id, card.attempt, base, baseline, tuple(conflicts), failure)
 
-    async def _set_up(self, copy: Path, tip: str) -> None:
-        """Again whenever the copy stands on another commit of the base, which may need other packages."""
+    async def _set_up(self, copy: Path, tip: str) -> str:
+        """Returns the output of a failure. It runs again on a newer base, which may need other packages."""
         setup = f"{await self.repository.git(copy, 'merge-base', 'HEAD', tip)} {self.project.setup}"
         if not self.copies.is_set_up(copy, setup):
             result = await self.checker.run(Check("setup", self.project.setup), copy / self._inside)
             if not result.passed:
-                raise GitError(f"The setup command failed: {result.output[-300:] or 'it printed nothing'}")
+                return result.output[-300:] or "it printed nothing"
             self.copies.note_set_up(copy, setup)
+        return ""
 
     async def tree(self) -> str:
         return await self.repository.tree((await self.copies.save(self.card.branch)).commit)
@@ -134,7 +137,8 @@ class OnBranch(Site):
             seen,
             results=results,
             unresolved=tuple(await repository.marked_as_conflicts(diff.start, saved.commit)),
-            touched=(*seen.touched, *(Touched(Doubt.LEFT_OUT, path) for path in saved.left_out)),
+            touched=(*seen.touched, *(doubt for doubt in saved.doubts if _still_applies(doubt, diff))),
+            set_aside=tuple(saved.set_aside[:PATHS_KEPT]),
             added=diff.added,
             removed=diff.removed,
             start=diff.start,
@@ -170,3 +174,9 @@ class OnBranch(Site):
         source = folder / "src" if self.runner.is_folder(folder / "src") else folder
         paths = filter(None, (str(source), self.runner.environment.get("PYTHONPATH")))
         return ("env", f"PYTHONPATH={':'.join(paths)}")
+
+
+def _still_applies(doubt: Touched, diff: Diff) -> bool:
+    if doubt.how is not Doubt.LEFT_OUT:
+        return doubt.path in diff.paths
+    return not any(f"{path}/".startswith(f"{doubt.path.rstrip('/')}/") for path in diff.paths)

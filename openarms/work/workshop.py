@@ -2,7 +2,7 @@
 
 import asyncio
 import tempfile
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Coroutine
 from pathlib import Path
 
 import structlog
@@ -40,11 +40,14 @@ class Workshop:
         roots = {project.repository for project in engine.state.fleet.projects.values() if project.repository}
         self._repositories = {root: Repository(git, Path(root), home.worktrees) for root in roots}
         self._copies = {root: Copies(repository) for root, repository in self._repositories.items()}
-        self._running: dict[actions.CardAction, asyncio.Future[card_events.Input]] = {}
+        self._running: dict[actions.CardAction, asyncio.Task[card_events.Input]] = {}
 
     def take(self, commit: Commit) -> None:
         for action, task in self._running.items():
-            if action.card in commit.changes.cards.written and not self._awaiting(action):
+            # Once only, so that its clean-up is not cut short.
+            if action.card in commit.changes.cards.written and not (
+                self._awaiting(action) or task.cancelling()
+            ):
                 task.cancel()
 
     async def furnish(self, seat: SeatSpec) -> str:
@@ -129,13 +132,13 @@ class Workshop:
         await job.finish(card_events.AfterMergeRan(action.card, action.title, action.asked_in, result))
 
     async def _perform(
-        self, job: Job[actions.CardAction], work: Callable[[Card], Awaitable[card_events.Input]]
+        self, job: Job[actions.CardAction], work: Callable[[Card], Coroutine[None, None, card_events.Input]]
     ) -> None:
         action = job.action
         if not (card := self._awaiting(action)):
             return
         try:
-            task = self._running[action] = asyncio.ensure_future(work(card))
+            task = self._running[action] = asyncio.create_task(work(card))
             result = await task
         except (GitError, OSError) as error:
             result = card_events.WorkFailed(action.card, action.attempt, str(error))

@@ -6,9 +6,9 @@ from openarms.core import card_events, events
 from openarms.core.actions import LaunchSeat, PrepareWork
 from openarms.core.card import Stage
 from openarms.core.model import Stall
-from openarms.core.notices import Notice
+from openarms.core.notices import Command, Notice
 from openarms.core.standing import Wait
-from tests.core.world import World, fleet, git_fleet, with_seat
+from tests.core.world import GENERAL, World, fleet, git_fleet, with_seat
 
 
 def working(team):
@@ -239,3 +239,35 @@ def test_the_owner_is_told_when_an_adopted_agent_does_not_stop_or_is_gone():
     world.lose("a")
     world.tap("1", "release")
     assert world.waits_for("1") is Wait.SEAT_ABSENT
+
+
+def test_stop_reaches_a_pm_that_hangs_on_the_topics_card():
+    world = working(git_fleet("a"))
+    world.hook("a", "answer", "Done.")
+    world.checks_end("1", 0)
+    world.take("pm")
+    world.feed(events.CommandReceived(Command.STOP, "", GENERAL, world.now))
+    world.boot("pm")
+
+    assert world.notices() == [Notice.CARD_STOPPED, Notice.STOPPING, Notice.STOPPED]
+
+
+def test_a_proposal_outlasts_the_pms_usage_limit():
+    world = working(git_fleet("a"))
+    world.feed(card_events.ActionProposed("a", "Deploy it.", ""))
+    world.take("pm")
+    world.hook("pm", "limit")
+    world.wait(1801)
+
+    assert "> Deploy it." in world.run_of("pm").text
+
+
+def test_a_limit_that_comes_after_more_work_is_told_again():
+    world = working(git_fleet("a"))
+    for worked in (0, 10, 3600):
+        world.wait(worked)
+        world.hook("a", "limit")
+        world.wait(1801)
+        world.begin("1")
+
+    assert world.notices() == [Notice.CARD_PARKED] * 2

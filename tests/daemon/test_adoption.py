@@ -44,7 +44,7 @@ async def shows(rig, words):
 async def test_an_adopted_worker_works_in_place_one_card_at_a_time(rig, pm, repo, adopt):
     guest, command = adopt("guest")
     await rig.start(ready=False)
-    await rig.hears("Start its agent in its tmux pane.")
+    await rig.hears("Start its agent in its tmux pane")
     await enter(rig, command)
     await rig.seat_until("pm", lambda seat: seat["ready"])
     await delegate(pm, "First")
@@ -79,3 +79,16 @@ async def test_another_program_gets_no_turn_before_the_agent_or_after_it(rig, ad
     assert "second" not in await rig.tmux("capture-pane", "-pJ", "-t", PANE)
     await enter(rig, "mine again")
     await until(lambda: (rig.project / "typed").read_text() == "mine again")
+
+
+async def test_a_shell_that_takes_over_the_agents_process_gets_no_turn(rig, adopt):
+    pm, command = adopt("pm", "echo")
+    await rig.start(ready=False)
+    await rig.hears("pm is not there")
+    await enter(rig, f"sh -c {shlex.quote(f'{command}; stty sane; exec bash --norc')}")
+    await rig.seat_until("pm", lambda seat: "from a shell around it" in seat["trouble"])
+    os.kill(pm.launches[0]["pid"], signal.SIGKILL)
+    rig.forum.say("touch marker")
+
+    await rig.seat_until("pm", lambda seat: "has taken the place of the agent" in seat["trouble"])
+    assert (pm.turns, (rig.project / "marker").exists()) == ([], False)

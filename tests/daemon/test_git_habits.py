@@ -1,13 +1,14 @@
 """What agents really do in a worktree, and what repositories really hold. Only the work gets merged."""
 
 import os
+import shutil
 import subprocess
 import sys
 
 import pytest
 
 from tests.daemon.steps import FIX, card, delegate, finish, merge, on_branch, review, work
-from tests.rig import git, write
+from tests.rig import git, until, write
 
 
 def commit_in(worker, files):
@@ -195,3 +196,94 @@ async def test_a_card_that_follows_another_starts_from_the_branch_that_has_it(ri
 
     await builder.next_turn()
     assert (builder.cwd / "fixed").exists()
+
+
+async def test_a_conflict_that_leaves_no_markers_needs_the_tap(rig, pm, builder, repo):
+    rig.set_project(merge="auto")
+    await begin(rig, pm, builder)
+    commit_in(builder, FIX | {"logo.bin": "\0worker"})
+    rig.commit({"logo.bin": "\0owner"})
+    with pytest.raises(AssertionError):
+        git(builder.cwd, "merge", "main")
+    await finish(builder)
+    await review(pm, "accept")
+
+    assert "only one side's version: logo.bin" in await rig.hears("Your decision is needed")
+
+
+async def test_doubts_outlast_rework_until_their_cause_is_gone(rig, pm, builder, repo):
+    rig.set_project(setup="touch dev.env")
+    await begin(rig, pm, builder)
+    commit_in(builder, FIX)
+    git(builder.cwd, "init", "-q", "site")
+    await finish(builder, {"site/page.html": ""})
+    await review(pm, "rework")
+    await work(builder, {"more.txt": ""})
+    text = (await card(rig, round=2, checks="passed"))["text"]
+    assert "of its own: site/\n⚠ Committed, though it was there before the work: dev.env" in text
+
+    await review(pm, "rework")
+    await builder.next_turn()
+    shutil.rmtree(builder.cwd / "site/.git")
+    await finish(builder, {"dev.env": None})
+    assert "⚠" not in (await card(rig, round=3, checks="passed"))["text"]
+
+
+async def test_setups_edits_are_named_kept_and_made_again_for_the_next_card(rig, pm, builder, repo):
+    rig.set_project(setup="echo scratch > app.txt")
+    await begin(rig, pm, builder)
+    await delegate(pm, "Second")
+    await finish(builder, FIX)
+    await card(rig, words="Changed by setup, and not committed: app.txt\n1 file,")
+    await review(pm, "accept")
+
+    await builder.next_turn()
+    kept = git(repo, "for-each-ref", "--format=%(refname)", "refs/openarms/set-aside")
+    assert git(repo, "show", f"{kept}:app.txt") == (builder.cwd / "app.txt").read_text().strip() == "scratch"
+    assert git(repo, "stash", "list") == ""
+
+
+async def test_a_setup_that_the_work_has_broken_is_the_workers_to_mend(rig, pm, builder, repo):
+    rig.set_project(setup="cat app.txt")
+    await begin(rig, pm, builder)
+    await finish(builder, {"app.txt": None})
+    rig.commit({"other.txt": ""})
+    await review(pm, "rework")
+
+    assert "setup command failed in your folder" in await builder.next_turn()
+
+
+async def test_a_late_save_during_the_next_workers_setup_commits_nothing_of_it(rig, pm, repo):
+    first, second = (rig.add(name, interrupt_key="esc") for name in ("first", "second"))
+    gate = rig.folder / "gate"
+    rig.set_project(setup=f"touch early.env; while test -f {gate}; do sleep 0.02; done; touch late.env")
+    await begin(rig, pm, first)
+    gate.touch()
+    await pm.granted("openarms_reassign", card=1)
+    await until((second.cwd / "early.env").exists)
+    await first.hook("error", "Interrupted.")
+    await rig.seat_until("first", lambda seat: seat["idle"])
+
+    async def saved():
+        return "SaveWork" not in (await rig.call("work.pending"))["actions"]
+
+    await until(saved)
+    gate.unlink()
+    await work(second, FIX)
+    await card(rig, words="1 file,")
+
+
+async def test_a_branch_that_the_owner_has_checked_out_is_not_moved_under_them(rig, pm, builder, repo):
+    await begin(rig, pm, builder)
+    await delegate(pm, "Second")
+    await finish(builder, FIX)
+    await review(pm, "hold")
+    await work(builder, FIX)
+    await review(pm, "accept", 2)
+    git(repo, "switch", "-q", (await card(rig))["branch"])
+    await pm.granted("openarms_review", card=1, verdict="rework", reason="More.")
+
+    question = await rig.message("Switch that to another branch.")
+    git(repo, "switch", "-q", "main")
+    await rig.tap(question, "Release")
+    assert "More." in await builder.next_turn()

@@ -69,7 +69,10 @@ class UpdateReader:
             return events.TopicNamed(place, title)
         if message.sender_chat or sender is None:
             return events.UpdateIgnored("it was sent anonymously or for a channel")
-        if sender.is_bot or sender.id not in self._owners:
+        # Setting up takes the owner's id from the next reason, so a pin of our own must not give it.
+        if sender.is_bot:
+            return events.UpdateIgnored("it is from a bot")
+        if sender.id not in self._owners:
             return events.UpdateIgnored(f"user {sender.id:d} is not an owner")
         text = _with_links(message)
         attached = _holds_more_than_text(message)

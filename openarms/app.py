@@ -126,9 +126,9 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
                 actions.SaveWork: workshop.save,
                 actions.RunAfterMerge: workshop.after_merge,
                 actions.PlanSchedule: Planner(engine, zone).perform,
-                actions.SendAnswer: sender.send_answer,
-                actions.SendNotice: sender.send_notice,
-                actions.SendView: sender.send_view,
+                actions.SendAnswer: sender.send,
+                actions.SendNotice: sender.send,
+                actions.SendView: sender.send,
                 actions.RemovePost: sender.remove_post,
             },
         )

@@ -13,6 +13,7 @@ overridden. A hold or a quarantine leaves it in its lane with nothing running; o
 starts whatever its stage lacks.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from openarms.core import events, runs, seats
@@ -36,8 +37,11 @@ def find(state: State, name: str) -> Card:
     wanted = {name.casefold(), name.strip("\"'“”").casefold()}
     # A listing cuts a long title short.
     starts = tuple(one[:-1] for one in wanted if one[1:].endswith("…"))
-    titled = [c for c in state.cards if (title := c.title.casefold()) in wanted or title.startswith(starts)]
-    titled = [card for card in titled if card.open] or titled[-1:]
+
+    def meant(among: Iterable[Card]) -> list[Card]:
+        return [c for c in among if (title := c.title.casefold()) in wanted or title.startswith(starts)]
+
+    titled = meant(state.cards.open()) or meant(state.cards)[-1:]
     if not titled:
         raise Refusal(f"No card on the board is called “{name}”. The board lists their titles and numbers.")
     if len(titled) > 1:
@@ -77,10 +81,6 @@ def project_of(state: State, card: Card) -> Project:
 
 def checks_of(state: State, card: Card) -> tuple[Check, ...]:
     return project_of(state, card).checks + card.checks
-
-
-def worker_is_at_it(state: State, card: Card) -> bool:
-    return any(seat.turn and seat.turn.card == card.id for seat in state.seats)
 
 
 def person_is_asking(state: State) -> bool:
@@ -128,9 +128,8 @@ def suspend(step: Step, card: Card, *, pm_too: bool = False) -> Card:
     if card.stage is Stage.LANDING:
         raise Refusal(f"“{card.title}” is being merged at this instant, which cannot be called back.")
     end_runs(step, card, pm_too=pm_too)
-    for seat in step.seats:
-        if seat.turn and seat.turn.card == card.id:
-            seats.hurry(step, seat)
+    for seat in step.seats_working_on(card):
+        seats.hurry(step, seat)
     if card.rounds:
         card = card.with_round(pm_run_id=None)
     stage = _AT_REST.get(card.stage, card.stage)

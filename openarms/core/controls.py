@@ -84,9 +84,8 @@ def quarantine(step: Step, card: Card, pause: Pause) -> None:
     if not (pause.seat and card.stage is Stage.LANDING):
         pm_is_telling_why = pause.by is Actor.PM and step.run_taken_by(step.fleet.pm.name)
         card = cards.suspend(step, card, pm_too=not pm_is_telling_why)
-    for seat in step.seats:
-        if seat.turn and seat.turn.card == card.id:
-            seats.cut_short(step, seat)
+    for seat in step.seats_working_on(card):
+        seats.cut_short(step, seat)
     if card.finishes_by_itself:
         card = cards.move(step, card, Stage.ACCEPTED)
     step.cards.put(replace(card, quarantine=pause))

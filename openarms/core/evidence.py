@@ -17,7 +17,7 @@ _RESTS_ON_EVIDENCE = (Stage.AWAITING_VERDICT, Stage.ACCEPTED, Stage.APPROVED)
 
 def gather(step: Step, card: Card) -> None:
     card = cards.move(step, card, Stage.CHECKING, attempt=step.mint())
-    step.do(GatherEvidence(card.id, card.attempt, cards.worker_is_at_it(step, card)))
+    step.do(GatherEvidence(card.id, card.attempt, bool(step.seats_working_on(card))))
 
 
 def take(step: Step, event: EvidenceGathered) -> None:

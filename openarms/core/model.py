@@ -108,8 +108,9 @@ class Run(Record):
     told: tuple[str, ...] = ()
     # Set on a run that was already waiting when its seat was told to start a new conversation.
     conversation: str = ""
-    # The title of the schedule that it is a firing of.
+    # The schedule that it is a firing of. A one-off is gone by then, so its title is kept here.
     schedule: str = ""
+    schedule_title: str = ""
 
     @property
     def live(self) -> bool:
@@ -231,7 +232,6 @@ class Schedule(Record):
     ended: bool = False
     # The instant for which it last fired.
     fired_for: float | None = None
-    run_id: str | None = None
 
     @property
     def live(self) -> bool:

@@ -157,7 +157,7 @@ def _settle(step: Step) -> None:
     for ending in step.endings:
         seats.abandon(step, ending.run)
         if ending.cause is Notice.USAGE_LIMIT and ending.run.schedule:
-            schedules.follow(step, ending.run, runs.try_again(step, ending.run))
+            runs.try_again(step, ending.run)
         if (card := step.cards.get(ending.run.card)) and card.open:
             rounds.run_ended(step, card, ending)
             limited = ending.cause is Notice.USAGE_LIMIT and ending.run.kind is RunKind.WORK

@@ -103,9 +103,9 @@ def requeue(step: Step, run: Run) -> None:
     step.record_for(enqueue(step, run), events.RunStatusChanged(RunStatus.QUEUED))
 
 
-def try_again(step: Step, limited: Run) -> Run:
+def try_again(step: Step, limited: Run) -> None:
     """As a new run, since a pane takes no turn twice."""
-    return enqueue(step, replace(limited, id=new_id(step), told=()))
+    enqueue(step, replace(limited, id=new_id(step), told=()))
 
 
 def answer(step: Step, run: Run, text: str) -> None:
@@ -127,7 +127,9 @@ def fail(step: Step, run: Run, cause: Notice, detail: str = "") -> None:
     step.record_for(run, events.RunFailed(mishap))
     # A turn of OpenArms's own waits out a usage limit, and the person is told that instead.
     if run.schedule and cause is not Notice.USAGE_LIMIT:
-        step.tell(run.session_id, Notice.SCHEDULE_FAILED, title=run.schedule, seat=run.seat, detail=detail)
+        step.tell(
+            run.session_id, Notice.SCHEDULE_FAILED, title=run.schedule_title, seat=run.seat, detail=detail
+        )
     elif run.kind is RunKind.ASK or cause is not Notice.USAGE_LIMIT:
         step.tell(run.session_id, cause, seat=run.seat, detail=detail)
     _end(step, Ending(replace(run, status=RunStatus.FAILED), mishap=mishap, cause=cause))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from openarms.core import briefs, events, runs
 from openarms.core.actions import PlanSchedule, SendView
-from openarms.core.model import Run, RunKind, Schedule, TimerKind
+from openarms.core.model import RunKind, Schedule, TimerKind
 from openarms.core.notices import Verb, View
 from openarms.core.state import State
 from openarms.core.step import Refusal, Reply, Step
@@ -56,29 +56,22 @@ def take_request(step: Step, event: events.ScheduleRequested) -> None:
 def fire(step: Step, schedule: Schedule) -> None:
     # A plan that comes late, or after the clock was set back, can name an instant that has had its firing.
     if schedule.fired_for is None or (schedule.due or 0) > schedule.fired_for:
-        schedule = _carry_out(step, replace(schedule, fired_for=schedule.due))
+        schedule = replace(schedule, fired_for=schedule.due)
+        _carry_out(step, schedule)
     if schedule.every or schedule.cron:
         _plan(step, schedule)
     else:
         step.schedules.put(replace(schedule, ended=True))
 
 
-def _carry_out(step: Step, schedule: Schedule) -> Schedule:
+def _carry_out(step: Step, schedule: Schedule) -> None:
     if schedule.id == DIGEST:
         step.do(SendView(step.fleet.general, View.DIGEST))
-    elif not step.runs.get(schedule.run_id):
+    elif not any(run.schedule == schedule.id for run in step.runs):
         # While the PM has not dealt with the last firing, another would only pile up behind it.
         text = briefs.scheduled(schedule)
         run = runs.for_pm(step, RunKind.SCHEDULED, text, schedule.asked_in, schedule.asked_in)
-        schedule = replace(schedule, run_id=step.runs.put(replace(run, schedule=schedule.title)).id)
-    return schedule
-
-
-def follow(step: Step, limited: Run, run: Run) -> None:
-    """A firing goes on as another run."""
-    for schedule in step.schedules:
-        if schedule.run_id == limited.id:
-            step.schedules.put(replace(schedule, run_id=run.id))
+        step.runs.put(replace(run, schedule=schedule.id, schedule_title=schedule.title))
 
 
 def _plan(step: Step, schedule: Schedule) -> None:

@@ -130,6 +130,10 @@ class State:
         """The run that holds this seat, confirmed or not."""
         return self.runs.get(seat.turn.run_id) if seat.turn else None
 
+    def seats_working_on(self, card: Card) -> list[Seat]:
+        """Also those whose run has ended, and who have not yet left the turn."""
+        return [seat for seat in self.seats if seat.turn and seat.turn.card == card.id]
+
     def seat_serving(self, session: Session) -> str:
         return session.seat if session.seat and session.seat in self.fleet.seats else self.fleet.pm.name
 

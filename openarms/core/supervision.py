@@ -181,9 +181,8 @@ def stop(step: Step, seat: Seat, topic: str) -> None:
 
 def stop_cards(step: Step, chosen: list[Card], topic: str) -> None:
     for card in chosen:
-        for seat in step.seats:
-            if seat.turn and seat.turn.card == card.id:
-                _confirm_to(step, seat, topic)
+        for seat in step.seats_working_on(card):
+            _confirm_to(step, seat, topic)
         cards.hold(step, card, Pause(Cause.ASKED, Actor.OWNER))
     if len(chosen) == 1:
         step.tell(topic, Notice.CARD_STOPPED, card=chosen[0].id, title=chosen[0].title)

@@ -85,7 +85,7 @@ def _needs_tap(state: State, card: Card, seen: Evidence) -> bool:
 
 def _stands(state: State, card: Card, seen: Evidence, tree: str | None) -> bool:
     ran = tuple(result.check for result in seen.results)
-    return seen.is_of(tree) and ran == cards.checks_of(state, card) and not cards.worker_is_at_it(state, card)
+    return seen.is_of(tree) and ran == cards.checks_of(state, card) and not state.seats_working_on(card)
 
 
 def approve(step: Step, card: Card) -> None:

@@ -90,7 +90,7 @@ class Launcher:
         async with self._turns[action.seat]:
             # By the seat's tag, since the agent may be of a launch that was being replaced.
             if not provider.seat.pane and not self._engine.state.seats[action.seat].launch:
-                await self._tmux.end(lambda pane: pane.seat_tag == self._tag(action.seat))
+                await self._tmux.end(self._tag(action.seat))
             elif provider.seat.pane and provider.interrupt_key and not job.resumed:
                 await self._interrupt(action, provider, provider.interrupt_key)
 

@@ -6,7 +6,7 @@ No text from a person or an agent is ever an argument here: it travels in files.
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -116,7 +116,7 @@ class Tmux:
 
     async def launch(self, name: str, tag: str, launch: str, command: Sequence[str]) -> str:
         """Start a command in the seat's old pane or in a new window, and return the pane's id."""
-        await self.end(lambda pane: pane.seat_tag == tag)
+        await self.end(tag)
         async with self._launching:
             panes = await self.panes()
             target = f"={SESSION}:={launch}"
@@ -138,23 +138,22 @@ class Tmux:
             )
             return printed[-1]
 
-    async def end(self, is_meant: Callable[[Pane], bool]) -> None:
+    async def end(self, tag: str) -> None:
         """End an agent that OpenArms started, with its process group. Its pane and its screen stay."""
         for signal in ("TERM", "KILL"):
             backoff = Backoff(first=0.005, most=0.1)
-            alive = await self._alive(is_meant)
+            alive = await self._alive(tag)
             for pane in alive:
                 await self._runner.run(["/bin/sh", "-c", f"kill -s {signal} -- -{pane.pid}"], timeout=10)
             deadline = time.monotonic() + _END_SECONDS
             while alive and time.monotonic() < deadline:
                 await backoff.wait()
-                alive = await self._alive(is_meant)
+                alive = await self._alive(tag)
             if not alive:
                 return
 
-    async def _alive(self, is_meant: Callable[[Pane], bool]) -> list[Pane]:
-        ours = (pane for pane in await self.panes() if pane.seat_tag and pane.launch)
-        return [pane for pane in ours if not pane.dead and is_meant(pane)]
+    async def _alive(self, tag: str) -> list[Pane]:
+        return [pane for pane in await self.panes() if pane.seat_tag == tag and pane.launch and not pane.dead]
 
     async def find(self, target: str) -> Pane:
         """The pane that a person has named, in any of tmux's ways."""

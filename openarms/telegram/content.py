@@ -1,10 +1,10 @@
-"""What a notice or a view holds at the moment when it is sent."""
+"""What a message holds at the moment when it is sent."""
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from openarms.core import schedules, standing
-from openarms.core.actions import SendNotice, SendView
+from openarms.core.actions import SendAnswer, SendNotice, SendView
 from openarms.core.card import Card
 from openarms.core.notices import Button, Command, Notice, Verb, View
 from openarms.core.state import State
@@ -50,7 +50,12 @@ class Composer:
         self._wording = wording
         self._patch = patch
 
-    def notice(self, action: SendNotice) -> Content:
+    async def compose(self, action: SendAnswer | SendNotice | SendView) -> Content:
+        if isinstance(action, SendAnswer):
+            return Content(action.text)
+        return self._notice(action) if isinstance(action, SendNotice) else await self._view(action)
+
+    def _notice(self, action: SendNotice) -> Content:
         state, text = self._engine.state, self._wording.notice(action.notice, action.values)
         if action.notice not in _WITH_ITS_BUTTONS or not (card := state.cards.get(action.card)):
             return Content(text, action.buttons, action.card)
@@ -60,7 +65,7 @@ class Composer:
             f"{text}\n\n{shown.text}" if action.notice in _WITH_THE_CARD else text, shown.buttons, card.id
         )
 
-    async def view(self, action: SendView) -> Content:
+    async def _view(self, action: SendView) -> Content:
         state, wording = self._engine.state, self._wording
         match action.view:
             case View.STATUS:

@@ -41,17 +41,10 @@ class Sender:
         self._wording = wording
         self._topics: defaultdict[tuple[Place, Priority], asyncio.Lock] = defaultdict(asyncio.Lock)
 
-    async def send_answer(self, job: Job[SendAnswer]) -> None:
-        async with self._topics[job.action.place, _priority(job.action)]:
-            await self._send(job, Content(job.action.text))
-
-    async def send_notice(self, job: Job[SendNotice]) -> None:
-        async with self._topics[job.action.place, _priority(job.action)]:
-            await self._send(job, self._composer.notice(job.action))
-
-    async def send_view(self, job: Job[SendView]) -> None:
-        async with self._topics[job.action.place, _priority(job.action)]:
-            await self._send(job, await self._composer.view(job.action))
+    async def send(self, job: Job[SendAnswer | SendNotice | SendView]) -> None:
+        priority = _priority(job.action)
+        async with self._topics[job.action.place, priority]:
+            await self._send(job, await self._composer.compose(job.action), priority)
 
     async def remove_post(self, job: Job[RemovePost]) -> None:
         post = job.action.post
@@ -66,8 +59,10 @@ class Sender:
             with suppress(BadRequest):
                 await self._write(lambda: self._bot.edit_message_text(text, post.place.chat, post.message))
 
-    async def _send(self, job: Job[SendAnswer | SendNotice | SendView], whole: Content) -> None:
-        place, priority = job.action.place, _priority(job.action)
+    async def _send(
+        self, job: Job[SendAnswer | SendNotice | SendView], whole: Content, priority: Priority
+    ) -> None:
+        place = job.action.place
         *first, last = [part for part, _ in split_entities(whole.text, [], MAX_TEXT)]
         for number, part in enumerate(first, 1):
             key = f"sent:{job.key}:{number}"

@@ -59,6 +59,5 @@ class Taps:
             return wording.say("tap", "diff")
         if not ((card := state.cards.get(event.card)) and card.open):
             return outcome
-        at = standing.of(state, card, standing.seat_troubles(state))
-        move = wording.say("card", "next", move=wording.fill("next", at.wait, at.values))
+        move = wording.next_move(standing.of(state, card, standing.seat_troubles(state)))
         return f"{outcome} {move}" if reply.refused else move

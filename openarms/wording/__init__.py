@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 
 from openarms.core.model import Lane
 from openarms.core.notices import Button, Notice
+from openarms.core.standing import Standing
 
 # Characters of somebody else's words on a card or in a notice. The log has them whole.
 EXCERPT = 400
@@ -40,6 +41,10 @@ class Wording:
 
     def notice(self, notice: Notice, values: Mapping[str, str]) -> str:
         return self.fill("notice", notice, values)
+
+    def next_move(self, standing: Standing, limit: int = EXCERPT) -> str:
+        """A card's last line."""
+        return self.say("card", "next", move=self.fill("next", standing.wait, standing.values, limit))
 
     def button(self, button: Button) -> str:
         group = "seat_button" if button.seat else "button"

@@ -50,8 +50,7 @@ class _Writer:
         elif pause:
             yield self._say("held")
         if standing:
-            move = self._wording.fill("next", standing.wait, standing.values, self._limit)
-            yield self._say("next", move=move)
+            yield self._wording.next_move(standing, self._limit)
 
     def _round(self, round: Round) -> Iterator[str]:
         card = self._card

@@ -48,8 +48,7 @@ def story(
         left_out = wording.say("story", "left_out", count=len(lines) - _STORY_LINES)
         lines = [lines[0], left_out, *lines[1 - _STORY_LINES :]]
     if card.open:
-        at = standing.of(state, card, standing.seat_troubles(state))
-        lines.append(wording.say("card", "next", move=wording.fill("next", at.wait, at.values)))
+        lines.append(wording.next_move(standing.of(state, card, standing.seat_troubles(state))))
     return "\n".join([card.title, *lines])
 
 

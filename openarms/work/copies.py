@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from openarms.core.card import Doubt, Touched
-from openarms.work.git import GitError
+from openarms.work.git import LISTING_BYTES, GitError
 from openarms.work.labels import Label, Labels
 from openarms.work.repository import Repository
 
@@ -26,7 +26,6 @@ git diff-files -z --name-only --ignore-submodules=none >"$1"
 git ls-files -oz --exclude-standard -x {" -x ".join(_CACHES.split())} >>"$1"
 """
 _CHANGED_FILES = ("diff-files", "-z", "--name-only", "--ignore-submodules")
-_LISTING_BYTES = 256 << 20
 # By the file that shows it, each command that can be left half done.
 _UNFINISHED = {
     "MERGE_HEAD": "merge",
@@ -109,11 +108,15 @@ class Copies:
         """The branch's commit, with all the work that was lying in the copy that holds it."""
         async with self._lock:
             set_aside = []
-            if (holder := self._holder(branch)) and holder not in self._being_furnished:
-                await self._save(holder)
-                if self._labels.of(holder).furniture:
-                    set_aside = await self._git.names(holder, *_CHANGED_FILES)
+            if (holder := await self._save_holder(branch)) and self._labels.of(holder).furniture:
+                set_aside = await self._git.names(holder, *_CHANGED_FILES)
             return Saved(await self._repository.tip(branch), self._labels.doubts(branch), set_aside)
+
+    async def saved_tree(self, branch: str) -> str:
+        """Saves as `save` does, for a caller that only has to name the content."""
+        async with self._lock:
+            await self._save_holder(branch)
+            return await self._repository.tree(await self._repository.tip(branch))
 
     async def save_copy(self, copy: Path) -> Sequence[str]:
         """Returns what had to be left out."""
@@ -130,6 +133,12 @@ class Copies:
 
     def note_set_up(self, copy: Path, setup: str) -> None:
         self._labels.change(copy, set_up_for=setup)
+
+    async def _save_holder(self, branch: str) -> Path | None:
+        if not (holder := self._holder(branch)) or holder in self._being_furnished:
+            return None
+        await self._save(holder)
+        return holder
 
     async def _switch(self, copy: Path, branch: str, base: str) -> None:
         self._labels.vacate(copy)
@@ -151,7 +160,7 @@ class Copies:
             self._labels.change(copy, set_up_for="")
 
     async def _bring_in(self, copy: Path, commit: str, message: str) -> list[str]:
-        if await self._git.maybe(copy, "merge-base", "--is-ancestor", commit, "HEAD") is not None:
+        if await self._repository.contains("HEAD", commit, seen_from=copy):
             return []
         await self._set_aside_edits(copy)
         # There and back, which clears away just the furniture that would stop the merge.
@@ -162,7 +171,7 @@ class Copies:
         if self._labels.of(copy).furnishing:
             # A file in conflict is the worker's to resolve.
             lying = await self._changes(copy)
-            conflicts = await self._git.names(copy, "diff-files", "-z", "--name-only", "--diff-filter=U")
+            conflicts = await self._repository.conflicts_in(copy)
             furniture = {path: self._runner.signature(copy / path) for path in {*lying} - {*conflicts}}
             self._labels.change(copy, furnishing=False, furniture=furniture)
 
@@ -248,7 +257,7 @@ class Copies:
     async def _changes(self, copy: Path) -> list[str]:
         listing = copy.with_name(f"{copy.name}.changes")
         await self._git.script(copy, _LIST_CHANGES, str(listing))
-        if (names := self._runner.read_bytes(listing, _LISTING_BYTES)) is None:
+        if (names := self._runner.read_bytes(listing, LISTING_BYTES)) is None:
             raise GitError("There are too many new files.")
         return list(dict.fromkeys(os.fsdecode(names).split("\0")[:-1]))
 

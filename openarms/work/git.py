@@ -8,7 +8,7 @@ from openarms.runner import Finished, Runner
 from openarms.runtime.backoff import Backoff
 
 _TIMEOUT_SECONDS = 600
-_LISTING_BYTES = 256 << 20
+LISTING_BYTES = 256 << 20
 # Another git holds a lock for a moment at most: the worker's, an editor's, or a killed daemon's.
 _LOCK_TRIES = 6
 _SETTINGS = {
@@ -81,7 +81,7 @@ class Git:
                 command,
                 cwd=folder,
                 timeout=_TIMEOUT_SECONDS,
-                output_limit=_LISTING_BYTES,
+                output_limit=LISTING_BYTES,
                 errors_apart=True,
                 variables=self._variables,
             )

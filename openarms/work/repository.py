@@ -79,8 +79,10 @@ class Repository:
     async def tree(self, commit: str) -> str:
         return await self.git(self.root, "rev-parse", f"{commit}^{{tree}}")
 
-    async def contains(self, commit: str, ancestor: str) -> bool:
-        return await self.git.maybe(self.root, "merge-base", "--is-ancestor", ancestor, commit) is not None
+    async def contains(self, commit: str, ancestor: str, *, seen_from: Path | None = None) -> bool:
+        """`seen_from` is the worktree whose HEAD is meant."""
+        question = ("merge-base", "--is-ancestor", ancestor, commit)
+        return await self.git.maybe(seen_from or self.root, *question) is not None
 
     async def diff(self, base: str, commit: str) -> Diff:
         """What the commit changes, leaving out what it has only taken over from the base branch."""
@@ -142,9 +144,13 @@ class Repository:
         finished = await self.git.attempt(folder, *await self.git.identity(folder), "merge", *options, commit)
         if finished.exit_code == 0:
             return []
-        if conflicts := await self.git.names(folder, "diff-files", "-z", "--name-only", "--diff-filter=U"):
-            return list(dict.fromkeys(conflicts))
+        if conflicts := await self.conflicts_in(folder):
+            return conflicts
         raise GitError(complaint(finished))
+
+    async def conflicts_in(self, folder: Path) -> list[str]:
+        names = await self.git.names(folder, "diff-files", "-z", "--name-only", "--diff-filter=U")
+        return list(dict.fromkeys(names))
 
     async def squash(self, folder: Path, onto: str, message: str) -> str:
         """Make one commit of what a worktree of ours has gained, so that no earlier try goes with it."""

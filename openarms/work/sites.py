@@ -123,7 +123,7 @@ class OnBranch(Site):
         return ""
 
     async def tree(self) -> str:
-        return await self.repository.tree((await self.copies.save(self.card.branch)).commit)
+        return await self.copies.saved_tree(self.card.branch)
 
     async def gather(self, still_working: bool) -> Evidence:
         card, repository = self.card, self.repository

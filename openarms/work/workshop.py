@@ -118,8 +118,7 @@ class Workshop:
         action = job.action
         if root := self._project(action.project).repository:
             try:
-                saved = await self._copies[root].save(action.branch)
-                tree = await self._repositories[root].tree(saved.commit)
+                tree = await self._copies[root].saved_tree(action.branch)
             except GitError as error:
                 # The files stay where they are, and the next switch refuses to go on without them.
                 log.warning("work.not_saved", branch=action.branch, error=str(error))

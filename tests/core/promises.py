@@ -86,9 +86,11 @@ class Watched(Outside):
                 seat = step.seat_of(action.launch)
                 if seat.turn.card:
                     self.worked_on.add((seat.turn.card, seat.id))
-        for schedule in filter(None, step.schedules.written.values()):
-            if (before := self.state.schedules.get(schedule.id)) and before.run_id != schedule.run_id:
-                self.only_once("fired", schedule.id, before.due)
+        # A firing that met a usage limit ends, and goes on as a new run.
+        ended = {ending.run.schedule for ending in step.endings}
+        for run in step.runs.written.values():
+            if run.schedule and run.schedule not in ended and not self.state.runs.get(run.id):
+                self.only_once("fired", run.schedule, self.state.schedules[run.schedule].due)
 
     def only_proven_work_lands(self, step):
         for action in step.actions.values():

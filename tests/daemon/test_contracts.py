@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.daemon.steps import work
 from tests.rig import is_running, until
 
 CHECK = "echo looking for fixed; test -f fixed"
@@ -18,20 +19,13 @@ async def delegate(rig, pm, *titles, topic=None, **arguments):
     return replies
 
 
-async def work(worker, summary="All done."):
-    contract = await worker.next_turn()
-    await worker.granted("openarms_report", summary=summary)
-    await worker.hook("answer", "Reported.")
-    return contract
-
-
 async def test_work_is_checked_sent_back_and_accepted(rig, pm, builder):
     rig.check(tests=CHECK)
     topic = rig.forum.create_topic("Requests")
     await rig.start()
     await delegate(rig, pm, "Fix it", topic=topic)
     await rig.shows("In progress", "builder · round 1")
-    assert "topic: Requests | from: PM" in await work(builder, "Tests pass, trust me.")
+    assert "topic: Requests | from: PM" in await work(builder, summary="Tests pass, trust me.")
 
     evidence = await pm.next_turn()
     assert "topic: Requests | from: OpenArms" in evidence

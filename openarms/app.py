@@ -36,6 +36,7 @@ from openarms.store.database import open_store
 from openarms.telegram.board import Board
 from openarms.telegram.client import open_bot
 from openarms.telegram.content import Composer
+from openarms.telegram.handover import Handover
 from openarms.telegram.pacer import Budget, Pacer
 from openarms.telegram.poller import Poller
 from openarms.telegram.sender import Sender
@@ -107,7 +108,9 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         sender = Sender(engine, bot, pacer, wording, Composer(engine, wording, workshop.patch))
         reader, taps = UpdateReader(settings, wording, seats), Taps(engine, bot, pacer, wording)
         poller = Poller(engine, bot, reader, taps, skip_backlog=skip_backlog)
-        board = Board(engine, bot, pacer, wording, poller.caught_up)
+        handover = Handover(engine, bot, reader, taps, enabled=settings.telegram_updates == "hermes")
+        updates = poller if settings.telegram_updates == "poll" else handover
+        board = Board(engine, bot, pacer, wording, updates.caught_up)
         summary = PinnedSummary(engine, bot, pacer, wording, settings.telegram_writes_per_minute)
 
         timers = Timers(engine)
@@ -140,11 +143,11 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         running = [tasks.create_task(engine.run())]
         await engine.submit(DaemonStarted())
-        methods = Methods(Means(engine, home, runner, zone, workshop.look), keys, spool, wording)
+        methods = Methods(Means(engine, home, runner, zone, workshop.look), keys, spool, wording, handover)
         async with unix_socket.listen(home.socket, methods):
             # What agents said while the daemon was down comes before any timer or retry.
             await spool.drain()
-            parts = (outbox, timers, spool, watcher, supervisor, poller, board, summary)
+            parts = (outbox, timers, spool, watcher, supervisor, updates, board, summary)
             running += [tasks.create_task(part.run()) for part in parts]
             log.info("daemon.started", home=str(home.root), seats=",".join(seats))
             await stop.wait()

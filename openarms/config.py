@@ -127,6 +127,7 @@ class SeatConfig(_Table):
     cwd: Folder | None = None
     env: dict[str, str] = {}
     pass_env: list[Text] = []
+    approvals: Annotated[Literal["ask", "edits", "own"], BeforeValidator(_folded)] = "ask"
     submit_delay: Annotated[float, Field(ge=0, le=10)] = 0
     busy_pattern: re.Pattern[str] | None = None
     dialog_pattern: re.Pattern[str] | None = None
@@ -185,6 +186,9 @@ class Settings(BaseModel):
     telegram_owner_ids: frozenset[int] = frozenset()
     telegram_api_url: str = "https://api.telegram.org"
     telegram_writes_per_minute: Annotated[int, Field(ge=0)] = 20
+    telegram_updates: Annotated[Literal["poll", "hermes"], BeforeValidator(_folded)] = "poll"
+    vision_api_key: str | None = Field(None, repr=False)
+    vision_api_url: str | None = None
     tmux_bin: str = "tmux"
     tmux_socket: str | None = None
 

@@ -125,6 +125,7 @@ class HookKind(StrEnum):
     ANSWER = "answer"
     ERROR = "error"
     LIMIT = "limit"
+    WARNING = "warning"
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,8 @@ class Times:
     turn: float | None = None
     stall: float = 10 * 60
     check: float = 15 * 60
+    approval: float = 8 * 3600
+    draft: float = 60
     confirm: float = 3
     unconfirmed: float = 120
     wait_notice: float = 30

@@ -12,7 +12,7 @@ from openarms.core.actions import InterruptTurn, PressEnter, TypeTurn
 from openarms.core.card import Stage
 from openarms.core.card_events import CardChanged, Change
 from openarms.core.events import HookKind
-from openarms.core.model import Actor, Phase, Run, RunKind, RunStatus, Seat, TimerKind, Turn
+from openarms.core.model import Actor, Phase, Run, RunKind, RunStatus, Seat, TimerKind, Told, Turn
 from openarms.core.notices import Notice
 from openarms.core.step import Step
 
@@ -155,6 +155,9 @@ def confirmation_overdue(step: Step, seat: Seat) -> None:
 def hook_reported(step: Step, report: events.HookReported) -> None:
     if not (seat := step.seat_of(report.launch)):
         return
+    if report.kind is HookKind.WARNING:
+        _warn(step, seat, report.text)
+        return
     turn = seat.turn
     taken = turn if turn and turn.phase is Phase.TAKEN else None
     if report.kind is HookKind.PROMPT:
@@ -176,6 +179,13 @@ def hook_reported(step: Step, report: events.HookReported) -> None:
     elif card := step.cards.get(taken.card):
         step.record(report, card.session_id, taken.run_id)
         step.record(CardChanged(Change.LATE_RESULT, Actor.WORKER, report.text, seat.id), card.session_id)
+
+
+def _warn(step: Step, seat: Seat, text: str) -> None:
+    told = Told(f"warning:{seat.id}:{text[:200]}", seat.fingerprint)
+    if step.told.get(told.id) != told:
+        step.told.put(told)
+        step.tell(step.session_at(step.fleet.general).id, Notice.BRIDGE_WARNING, seat=seat.id, detail=text)
 
 
 def _with_limit(step: Step, seat: Seat, report: events.HookReported) -> Seat:

@@ -17,6 +17,7 @@ from openarms.errors import plain_errors
 from openarms.gateway.listings import Listings, Payload
 from openarms.seats.keys import SeatKeys
 from openarms.seats.spool import Spool
+from openarms.telegram.handover import Handover
 from openarms.tools import calls, registry
 from openarms.tools.base import Means
 from openarms.wording import Wording
@@ -25,7 +26,9 @@ MAX_EVENTS = 500
 
 
 class Methods:
-    def __init__(self, means: Means, keys: SeatKeys, spool: Spool, wording: Wording) -> None:
+    def __init__(
+        self, means: Means, keys: SeatKeys, spool: Spool, wording: Wording, handover: Handover
+    ) -> None:
         self._engine = means.engine
         self._means = means
         self._keys = keys
@@ -44,6 +47,7 @@ class Methods:
             "spool.wake": self._wake_spool,
             "status.show": listings.status,
             "tool.call": self._call_tool,
+            "update.hand_over": handover.take,
             "work.pending": self._pending,
         }
         self._table = {name: validate_call(method) for name, method in table.items()}

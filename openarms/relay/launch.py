@@ -9,13 +9,22 @@ import os
 import signal
 import sys
 
+from . import paths
+
 _SET_BY_TMUX = ("TERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "TMUX", "TMUX_PANE")
+
+
+def _leave_key(environment: dict[str, str]) -> None:
+    file = paths.terminal_file(environment["OPENARMS_HOME"], os.getsid(0), os.ttyname(0))
+    with open(file, "w") as kept:
+        kept.write(environment[paths.SEAT_KEY])
 
 
 def main() -> None:
     with open(sys.argv[1], "rb") as file:
         plan = json.load(file)
     os.remove(sys.argv[1])
+    _leave_key(plan["env"])
     environment = plan["env"] | {name: os.environ[name] for name in _SET_BY_TMUX if name in os.environ}
     # Python ignores these, and a program that it becomes would go on ignoring them.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
@@ -26,7 +35,3 @@ def main() -> None:
     except OSError as error:
         print(f"OpenArms could not start {plan['command'][0]}: {error}", file=sys.stderr)
         sys.exit(127)
-
-
-if __name__ == "__main__":
-    main()

@@ -4,6 +4,8 @@ import os
 
 SEAT_KEY = "OPENARMS_SEAT_KEY"
 CONVERSATION = "OPENARMS_CONVERSATION"
+# Set when the agent has to ask a person for permission, to the time for which it has to wait.
+APPROVAL_SECONDS = "OPENARMS_APPROVAL_SECONDS"
 
 # The longest Unix socket path is 107 bytes on Linux and 103 on macOS.
 _LONGEST_ADDRESS = 103
@@ -11,7 +13,9 @@ _opened_folders: dict[str, int] = {}
 
 
 def home() -> str:
-    return os.path.expanduser(os.environ.get("OPENARMS_HOME") or "~/.openarms")
+    """An installed copy of this folder is told which home installed it."""
+    named = os.environ.get("OPENARMS_HOME") or _text_of(os.path.join(os.path.dirname(__file__), "home"))
+    return os.path.expanduser(named or "~/.openarms")
 
 
 def spool(home: str) -> str:
@@ -53,12 +57,26 @@ def agent_file(pane_file: str) -> str:
     return f"{pane_file}.agent"
 
 
+def terminal_file(home: str, leader: int, terminal: str) -> str:
+    """Where the key is for a program that has no environment. Process ids and terminals are both reused."""
+    return os.path.join(panes(home), f"{leader}{terminal.replace('/', '-')}")
+
+
 def seat_key() -> str:
     """A launched seat has its key in the environment. An adopted one finds it under its pane's name."""
-    if key := os.environ.get(SEAT_KEY):
-        return key
+    return os.environ.get(SEAT_KEY) or _text_of(pane_file()) or _key_of_terminal()
+
+
+def _key_of_terminal() -> str:
     try:
-        with open(pane_file()) as file:
-            return file.read()
+        return _text_of(terminal_file(home(), os.getsid(0), os.ttyname(0)))
+    except OSError:
+        return ""
+
+
+def _text_of(path: str) -> str:
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read())
     except OSError:
         return ""

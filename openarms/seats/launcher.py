@@ -28,6 +28,11 @@ from openarms.seats.watcher import Watcher
 _IMPORT_ROOT = str(Path(launch.__file__).parents[2])
 
 
+def _relay(module: str) -> list[str]:
+    find_package = f"import sys; sys.path.append({_IMPORT_ROOT!r})"
+    return ["-ISc", f"{find_package}; from openarms.relay.{module} import main; main()"]
+
+
 class Launcher:
     def __init__(
         self,
@@ -54,10 +59,8 @@ class Launcher:
     def install_commands(self) -> None:
         """Write the commands on a seat's PATH. They ignore the seat's own Python settings."""
         commands = {"openarms": ["-I", "-m", "openarms"]}
-        find_package = f"import sys; sys.path.append({_IMPORT_ROOT!r})"
         for module in ("hook", "mcp"):
-            code = f"{find_package}; from openarms.relay.{module} import main; main()"
-            commands[f"openarms-{module}"] = ["-ISc", code]
+            commands[f"openarms-{module}"] = _relay(module)
         for name, arguments in commands.items():
             script = f'#!/bin/sh\nexec {shlex.join([sys.executable, *arguments])} "$@"\n'
             self._runner.write(self._config.home.bin / name, script, mode=0o700)
@@ -110,7 +113,8 @@ class Launcher:
         if pane.seat_tag:
             raise Problem("its pane belongs to a seat that OpenArms launched")
         file = home.panes / f"{pane.server}{pane.id}"
-        self._runner.write(file, self._keys.key_of_pane(action.seat, pane.id))
+        for place in (file, Path(paths.terminal_file(str(home.root), pane.pid, pane.terminal))):
+            self._runner.write(place, self._keys.key_of_pane(action.seat, pane.id))
         await self._tmux.adopt(
             pane, action.launch, self._runner.read(Path(paths.agent_file(str(file)))) or ""
         )
@@ -131,6 +135,8 @@ class Launcher:
             paths.CONVERSATION: conversation,
             paths.SEAT_KEY: self._keys.key_of(action.launch),
         }
+        if provider.seat.approvals != "own":
+            environment[paths.APPROVAL_SECONDS] = str(round(self._engine.state.fleet.times.approval))
         command = [os.path.expanduser(word) for word in provider.command]
         note = Path(paths.conversation(str(self._config.home.root), conversation))
         command += provider.resume_options(self._runner, note)
@@ -142,7 +148,7 @@ class Launcher:
         self._runner.write(instructions, INSTRUCTIONS[spec.role])
         plan = folder / "launch.json"
         self._runner.write(plan, json.dumps({"command": command, "cwd": cwd, "env": environment}))
-        starter = [sys.executable, "-IS", launch.__file__, str(plan)]
+        starter = [sys.executable, *_relay("launch"), str(plan)]
         return await self._tmux.launch(spec.name, self._tag(spec.name), action.launch, starter)
 
     def _environment(self, provider: Provider) -> dict[str, str]:

@@ -27,6 +27,7 @@ _FIELDS = (
     "cursor_x",
     "cursor_y",
     "pid",
+    "pane_tty",
     "@openarms_seat",
     "@openarms_launch",
     "@openarms_turn",
@@ -58,6 +59,7 @@ class Pane:
     group: str
     pid: int
     server: int
+    terminal: str
     dead: bool
     exit_status: str
     takes_input: bool
@@ -68,7 +70,7 @@ class Pane:
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        id, pid, dead, status, off, x, y, server, tag, mark, receipt, group, same, session = line.split(
+        id, pid, dead, status, off, x, y, server, tty, tag, mark, receipt, group, same, session = line.split(
             "|", len(_FIELDS) - 1
         )
         launch, _, launched_pid = mark.partition("-")
@@ -80,6 +82,7 @@ class Pane:
             group,
             int(pid),
             int(server),
+            tty,
             dead == "1",
             status,
             off != "1",

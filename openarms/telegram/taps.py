@@ -6,9 +6,11 @@ from telegram.error import TelegramError
 
 from openarms.core import events, standing
 from openarms.core.card_events import CardRequested
+from openarms.core.fleet import Place
 from openarms.core.notices import Verb
 from openarms.core.step import Reply
 from openarms.runtime.engine import Engine
+from openarms.telegram import client
 from openarms.telegram.pacer import Pacer, Priority
 from openarms.wording import Wording, excerpt
 
@@ -33,6 +35,14 @@ class Taps:
             if message and spent:
                 async with self._pacer.turn(Priority.BOARD):
                     await self._bot.edit_message_reply_markup(message.chat.id, message.message_id)
+        except TelegramError as error:
+            log.info("telegram.tap_not_acknowledged", error=str(error))
+
+    async def acknowledge_typed(self, place: Place, event: events.Input, reply: Reply) -> None:
+        """For a button's words that were typed, where taps do not reach OpenArms."""
+        try:
+            async with self._pacer.turn(Priority.COMMAND):
+                await client.post(self._bot, place, self._outcome(event, reply))
         except TelegramError as error:
             log.info("telegram.tap_not_acknowledged", error=str(error))
 

@@ -13,12 +13,11 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from openarms.relay import client, hook, paths
-else:
-    from .relay import client, hook, paths
+from .approvals import ManualMode, Panels
+from .host import Host
+from .relay import client, hook, paths
 
 # A Hermes that the agent itself starts inherits the seat's key, and must not speak for the seat.
 _SEATED_PROCESS = "OPENARMS_HERMES_PID"
@@ -150,16 +149,20 @@ def register(ctx: Any) -> None:
     if not paths.seat_key() or os.environ.setdefault(_SEATED_PROCESS, pid) != pid:
         return
     _start_afresh_if_session_is_gone()
+    host, panels = Host(ctx), Panels()
+    if seconds := os.environ.get(paths.APPROVAL_SECONDS):
+        ManualMode(host, float(seconds)).impose()
+    host.listen(pre_approval_request=panels.opened, post_approval_response=panels.closed)
     # Hermes loads a plugin only once, so this outwaits a daemon that is down.
     seat = client.describe_seat(patience=math.inf)
     for tool in seat["tools"]:
         schema = {"name": tool["name"], "description": tool["description"], "parameters": tool["inputSchema"]}
         ctx.register_tool(tool["name"], "openarms", schema, _handler(tool["name"]))
     turns = _Turns(seat["instructions"])
-    ctx.register_hook("pre_llm_call", turns.started)
-    ctx.register_hook("post_llm_call", turns.answered)
-    ctx.register_hook("post_api_request", turns.request_succeeded)
-    ctx.register_hook("api_request_error", turns.request_failed)
-    ctx.register_hook("on_session_end", turns.ended)
+    host.listen(pre_llm_call=turns.started)
+    host.listen(post_llm_call=turns.answered)
+    host.listen(post_api_request=turns.request_succeeded)
+    host.listen(api_request_error=turns.request_failed)
+    host.listen(on_session_end=turns.ended)
     # The prompt comes up later than this, so the daemon also reads the screen before it types.
     hook.report("ready")

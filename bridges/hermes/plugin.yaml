@@ -7,3 +7,6 @@ provides_hooks:
   - post_api_request
   - api_request_error
   - on_session_end
+  - pre_tool_call
+  - pre_approval_request
+  - post_approval_response

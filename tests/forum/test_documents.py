@@ -115,3 +115,12 @@ async def test_its_keyboard_can_be_edited_but_not_its_text(forum, bot, refusal):
     edited = await sent.edit_reply_markup(reply_markup=markup)
     assert (edited.caption, edited.document.file_name) == ("Notes", "notes.txt")
     assert forum.messages()[0].buttons == ["Merge"]
+
+
+async def test_it_is_sent_with_buttons_and_its_caption_can_be_edited(forum, bot):
+    markup = {"inline_keyboard": [[{"text": "Merge", "callback_data": "merge:1"}]]}
+    sent = await bot.send_document(forum.chat_id, NOTES, caption="Notes", reply_markup=markup)
+    [stored] = forum.messages()
+    assert (stored.buttons, stored.photo) == (["Merge"], None)
+    await sent.edit_caption(caption="Merged")
+    assert (stored.text, stored.document.content, stored.buttons) == ("Merged", b"contents", [])

@@ -56,9 +56,9 @@ async def test_what_is_not_modelled_is_refused_by_name(forum, http, url, refusal
     reason = await refusal("sendMessage", text="*hi*", parse_mode="Markdown")
     assert reason == "the local forum does not model parse_mode"
     upload = aiohttp.FormData({"chat_id": str(forum.chat_id)})
-    upload.add_field("photo", b"contents", filename="chart.png")
-    response = await http.post(url("sendPhoto"), data=upload)
-    assert (await response.json())["description"].endswith("does not model sendPhoto")
+    upload.add_field("video", b"contents", filename="clip.mp4")
+    response = await http.post(url("sendVideo"), data=upload)
+    assert (await response.json())["description"].endswith("does not model sendVideo")
     assert forum.messages() == []
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from . import chat_methods, command_methods, message_methods, pin_methods, topic_methods
+from . import chat_methods, command_methods, media_methods, message_methods, pin_methods, topic_methods
 from .faults import Drop, Fail, Garbage, Hang
 from .model import Call, Json
 from .params import read_params
@@ -27,7 +27,10 @@ METHODS: dict[str, Callable[[Forum, Json], object]] = {
     "setMyCommands": command_methods.set_my_commands,
     "getMyCommands": command_methods.get_my_commands,
     "sendMessage": message_methods.send_message,
-    "sendDocument": message_methods.send_document,
+    "sendDocument": media_methods.send_document,
+    "sendPhoto": media_methods.send_photo,
+    "editMessageCaption": media_methods.edit_message_caption,
+    "editMessageMedia": media_methods.edit_message_media,
     "editMessageText": message_methods.edit_message_text,
     "editMessageReplyMarkup": message_methods.edit_message_reply_markup,
     "deleteMessage": message_methods.delete_message,
@@ -44,17 +47,16 @@ METHODS: dict[str, Callable[[Forum, Json], object]] = {
 }
 # Real methods that a forum bot is likely to try. Clients take a 404 for a wrong token, which would mislead.
 _UNMODELLED_METHODS = (
-    "copyMessage", "deleteMessages", "deleteMyCommands", "editGeneralForumTopic", "editMessageCaption",
-    "editMessageMedia", "forwardMessage", "getChatAdministrators", "getFile", "sendAnimation", "sendAudio",
-    "sendMediaGroup", "sendMessageDraft", "sendPhoto", "sendPoll", "sendRichMessage", "sendSticker",
-    "sendVideo", "sendVideoNote", "sendVoice", "setWebhook", "unpinAllChatMessages",
-    "unpinAllForumTopicMessages",
+    "copyMessage", "deleteMessages", "deleteMyCommands", "editGeneralForumTopic", "forwardMessage",
+    "getChatAdministrators", "getFile", "sendAnimation", "sendAudio", "sendMediaGroup", "sendMessageDraft",
+    "sendPoll", "sendRichMessage", "sendSticker", "sendVideo", "sendVideoNote", "sendVoice", "setWebhook",
+    "unpinAllChatMessages", "unpinAllForumTopicMessages",
 )  # fmt: skip
 _UNMODELLED_PARAMS = (
     "allow_paid_broadcast", "business_connection_id", "direct_messages_topic_id",
-    "ephemeral_message_parameters", "icon_custom_emoji_id", "inline_message_id", "language_code",
-    "message_effect_id", "parse_mode", "protect_content", "receiver_user_id", "rich_message",
-    "suggested_post_parameters", "thumbnail", "url",
+    "ephemeral_message_parameters", "has_spoiler", "icon_custom_emoji_id", "inline_message_id",
+    "language_code", "message_effect_id", "parse_mode", "protect_content", "receiver_user_id", "rich_message",
+    "show_caption_above_media", "suggested_post_parameters", "thumbnail", "url",
 )  # fmt: skip
 _SPELLING = {name.lower(): name for name in (*METHODS, *_UNMODELLED_METHODS)}
 

@@ -3,11 +3,11 @@
 from . import shapes
 from .chat_methods import check_chat
 from .keyboards import inline_keyboard
-from .model import Document, Json, Message, Typing
+from .model import Json, Media, Message, Typing
 from .params import integer
 from .refusals import bad_request, not_modelled
 from .state import Forum
-from .text import formatted_caption, formatted_text, utf16_length
+from .text import formatted_text, utf16_length
 from .topic_methods import may_manage
 
 DELETABLE_SECONDS = 48 * 3600
@@ -37,31 +37,19 @@ def find_message(forum: Forum, params: Json, verb: str) -> Message:
 
 def send_message(forum: Forum, params: Json) -> Json:
     check_chat(forum, params)
-    return _send(forum, params, *_text(params, too_long="message is too long"))
-
-
-def send_document(forum: Forum, params: Json) -> Json:
-    check_chat(forum, params)
-    if (document := params.get("document")) is None:
-        raise bad_request("there is no document in the request")
-    if not isinstance(document, Document):
-        raise not_modelled("sending a file by file_id or URL")
-    if not document.content:
-        raise bad_request("file must be non-empty")
-    caption, entities = formatted_caption(params.get("caption", ""), params.get("caption_entities", []))
-    return _send(forum, params, caption, entities, document)
+    return send(forum, params, *_text(params, too_long="message is too long"))
 
 
 def edit_message_text(forum: Forum, params: Json) -> Json:
-    message = _own_message(forum, params)
-    if message.document:
+    message = own_message(forum, params)
+    if message.media:
         raise bad_request("there is no text in the message to edit")
-    return _edit(forum, params, message, *_text(params, too_long="MESSAGE_TOO_LONG"))
+    return edit(forum, params, message, *_text(params, too_long="MESSAGE_TOO_LONG"))
 
 
 def edit_message_reply_markup(forum: Forum, params: Json) -> Json:
-    message = _own_message(forum, params)
-    return _edit(forum, params, message, message.text, message.entities)
+    message = own_message(forum, params)
+    return edit(forum, params, message, message.text, message.entities, message.media)
 
 
 def delete_message(forum: Forum, params: Json) -> bool:
@@ -117,9 +105,7 @@ def _text(params: Json, *, too_long: str) -> tuple[str, list[Json]]:
     return formatted_text(params.get("text", ""), params.get("entities", []), too_long=too_long)
 
 
-def _send(
-    forum: Forum, params: Json, text: str, entities: list[Json], document: Document | None = None
-) -> Json:
+def send(forum: Forum, params: Json, text: str, entities: list[Json], media: Media | None = None) -> Json:
     keyboard = inline_keyboard(params.get("reply_markup"))
     topic = integer(params, "message_thread_id") or None
     if topic is not None and topic not in forum.topics:
@@ -134,24 +120,26 @@ def _send(
     message = forum.draft(forum.bot, topic, text)
     message.entities, message.keyboard, message.reply_to = entities, keyboard, replied
     message.silent = params.get("disable_notification", False)
-    message.document = document
+    message.media = media
     forum.post(message)
     return shapes.message(message, forum.topics)
 
 
-def _edit(forum: Forum, params: Json, message: Message, text: str, entities: list[Json]) -> Json:
+def edit(
+    forum: Forum, params: Json, message: Message, text: str, entities: list[Json], media: Media | None = None
+) -> Json:
     # An edit that names no keyboard removes the one that is there.
     keyboard = inline_keyboard(params.get("reply_markup"))
-    if (text, entities, keyboard) == (message.text, message.entities, message.keyboard):
+    if (text, entities, keyboard, media) == (message.text, message.entities, message.keyboard, message.media):
         raise bad_request(NOT_MODIFIED)
     forum.flood.spend()
-    message.text, message.entities, message.keyboard = text, entities, keyboard
+    message.text, message.entities, message.keyboard, message.media = text, entities, keyboard, media
     message.edit_date = int(forum.clock())
     forum.publish(message)
     return shapes.message(message, forum.topics)
 
 
-def _own_message(forum: Forum, params: Json) -> Message:
+def own_message(forum: Forum, params: Json) -> Message:
     message = find_message(forum, params, "edit")
     if message.sender != forum.bot or message.service:
         raise bad_request("message can't be edited")

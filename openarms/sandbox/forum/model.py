@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +23,21 @@ class Document:
     content: bytes = field(repr=False)
 
 
+@dataclass(frozen=True, slots=True)
+class Photo:
+    content: bytes = field(repr=False)
+    width: int
+    height: int
+    mime_type: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()[:16]
+
+
+Media = Document | Photo
+
+
 @dataclass(eq=False, slots=True)
 class Message:
     id: int
@@ -33,8 +49,8 @@ class Message:
     keyboard: Keyboard = field(default_factory=list)
     silent: bool = False
     pinned: bool = False
-    # With a document, `text` and `entities` are its caption's, and may be empty.
-    document: Document | None = None
+    # With media, `text` and `entities` are its caption's, and may be empty.
+    media: Media | None = None
     reply_to: Message | None = field(default=None, repr=False)
     # What a service message carries in place of text, such as {"forum_topic_closed": {}}.
     service: Json | None = field(default=None, repr=False)
@@ -46,6 +62,15 @@ class Message:
     def buttons(self) -> list[str]:
         """The labels of the inline buttons, in reading order."""
         return [button["text"] for row in self.keyboard for button in row]
+
+    @property
+    def document(self) -> Document | None:
+        return self.media if isinstance(self.media, Document) else None
+
+    @property
+    def photo(self) -> bytes | None:
+        """The image as it was uploaded."""
+        return self.media.content if isinstance(self.media, Photo) else None
 
     @property
     def edited(self) -> bool:

@@ -75,9 +75,16 @@ function fileLink({ id, file: { name, size } }) {
   return element("p", "file", anchor, `${bytes.format(size)} ${size === 1 ? "byte" : "bytes"}`);
 }
 
+// Its size is given beforehand, so that the messages do not jump when it has loaded.
+function photoLink({ id, photo: { digest, width, height } }) {
+  const address = `/photos/${id}/${digest}${location.search}`;
+  const image = Object.assign(element("img"), { src: address, alt: "Photo", width, height });
+  return Object.assign(element("a", "photo", image), { href: address, target: "_blank" });
+}
+
 // One line that stands for a message.
 function summary({ text, file }) {
-  return text ? [...text.replace(/\s+/g, " ")].slice(0, 200).join("") : file.name;
+  return text ? [...text.replace(/\s+/g, " ")].slice(0, 200).join("") : (file?.name ?? "Photo");
 }
 
 function drawQuote(topic, { quote, replyTo }) {
@@ -101,6 +108,7 @@ function article(message) {
   if (!message.mine) bubble.append(element("p", "sender", message.sender));
   if (message.quote) bubble.append(message.quote);
   if (message.file) bubble.append(fileLink(message));
+  if (message.photo) bubble.append(photoLink(message));
   const notes = ["pinned", "edited", "silent"].filter((note) => message[note]);
   const meta = element("p", "meta", [...notes, clock.format(message.date * 1000)].join(" · "), replyButton(message));
   if (message.reaction) meta.prepend(element("span", "reaction", message.reaction));

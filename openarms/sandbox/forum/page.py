@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from .model import Change, Json, Message, Tap, Topic, Typing
+from .model import Change, Json, Message, Photo, Tap, Topic, Typing
 from .state import Forum
 from .wakeup import Wakeup
 
@@ -33,7 +33,7 @@ class Page:
         self._headers = {
             "Content-Security-Policy": (
                 f"default-src 'none'; style-src {_digest(style)}; script-src {_digest(script)}; "
-                "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
+                "connect-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
                 "frame-ancestors 'none'"
             ),
             "Referrer-Policy": "no-referrer",
@@ -46,6 +46,7 @@ class Page:
             web.get("/", self._guarded(self._index)),
             web.get("/events", self._guarded(self._events)),
             web.get("/documents/{message:[0-9]{1,18}}", self._guarded(self._download)),
+            web.get("/photos/{message:[0-9]{1,18}}/{digest}", self._guarded(self._photo)),
             web.post("/say", self._action(self._say)),
             web.post("/tap", self._action(self._tap)),
             web.post("/topics", self._action(self._create_topic)),
@@ -89,6 +90,13 @@ class Page:
             "Content-Disposition": f"attachment; filename*=UTF-8''{quote(message.document.name, safe='')}",
         }
         return web.Response(body=message.document.content, headers=headers)
+
+    async def _photo(self, request: web.Request) -> web.Response:
+        """The digest is in the address only so that a browser fetches an edited photo anew."""
+        message = self._forum.message(int(request.match_info["message"]))
+        if message is None or not isinstance(photo := message.media, Photo):
+            return web.Response(status=404, text="That photo is gone.", headers=self._headers)
+        return web.Response(body=photo.content, content_type=photo.mime_type, headers=self._headers)
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         """Send the whole forum, then what changes. A slow page gets a thing's latest state, once."""
@@ -140,6 +148,7 @@ class Page:
                     "entities": change.entities,
                     "keyboard": change.keyboard,
                     "file": {"name": document.name, "size": len(document.content)} if document else None,
+                    "photo": _photo_view(change.media) if isinstance(change.media, Photo) else None,
                     "replyTo": replied.id if replied and not replied.service else None,
                     "pinned": change.pinned,
                     "reaction": change.reaction,
@@ -167,6 +176,10 @@ class Page:
 
     def _create_topic(self, body: Json) -> Json:
         return {"id": self._forum.create_topic(_field(body, "name", str))}
+
+
+def _photo_view(photo: Photo) -> Json:
+    return {"digest": photo.digest, "width": photo.width, "height": photo.height}
 
 
 def _field(body: Json, name: str, kind: type[T]) -> T:

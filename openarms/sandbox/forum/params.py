@@ -17,22 +17,24 @@ ATTACHED = "attach://"
 
 _BOOLEANS = frozenset({
     "allow_paid_broadcast", "allow_sending_without_reply", "disable_notification", "disable_web_page_preview",
-    "drop_pending_updates", "is_big", "protect_content", "show_alert",
+    "drop_pending_updates", "has_spoiler", "is_big", "protect_content", "show_alert",
+    "show_caption_above_media",
 })  # fmt: skip
 _INTEGERS = frozenset({
     "cache_time", "chat_id", "icon_color", "limit", "message_id", "message_thread_id", "offset",
     "reply_to_message_id", "timeout", "user_id",
 })  # fmt: skip
 _STRUCTURES = frozenset({
-    "allowed_updates", "caption_entities", "commands", "entities", "link_preview_options", "reaction",
-    "reply_markup", "reply_parameters", "scope",
+    "allowed_updates", "caption_entities", "commands", "entities", "link_preview_options", "media",
+    "reaction", "reply_markup", "reply_parameters", "scope",
 })  # fmt: skip
 
 
 async def read_params(request: web.Request) -> Json:
     """Values that do not parse stay strings, for the method to refuse in its own words.
 
-    `document` is a Document if its file came with the request, and is absent if it names one that did not.
+    A file (`document`, `photo`, or `media` within `media`) is a Document if it came with the request, and
+    is absent if it names a part that did not.
     """
     try:
         fields, uploads = await _body(request)
@@ -46,10 +48,10 @@ async def read_params(request: web.Request) -> Json:
         raise bad_request("strings must be encoded in UTF-8") from None
     except (ValueError, LookupError):
         raise bad_request("can't parse the request body") from None
-    if (source := str(params.get("document"))).startswith(ATTACHED):
-        del params["document"]
-        if upload := uploads.get(source.removeprefix(ATTACHED)):
-            params["document"] = upload
+    _attach(params, "document", uploads)
+    _attach(params, "photo", uploads)
+    if isinstance(media := params.get("media"), dict):
+        _attach(media, "media", uploads)
     return params
 
 
@@ -74,6 +76,13 @@ async def _body(request: web.Request) -> tuple[Json, dict[str, Document]]:
         else:
             fields[name] = value if isinstance(value, str) else value.decode()
     return fields, uploads
+
+
+def _attach(fields: Json, name: str, uploads: dict[str, Document]) -> None:
+    if (source := str(fields.get(name))).startswith(ATTACHED):
+        del fields[name]
+        if upload := uploads.get(source.removeprefix(ATTACHED)):
+            fields[name] = upload
 
 
 def _upload(part: web.FileField) -> Document:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Set
 
-from .model import Json, Message, Topic, User
+from .model import Document, Json, Message, Photo, Topic, User
 
 CHAT_ID = -1001000000001
 CHAT: Json = {"id": CHAT_ID, "title": "Local forum", "is_forum": True, "type": "supergroup"}
@@ -92,19 +92,22 @@ def _without_reply(post: Message) -> Json:
     if post.edit_date is not None:
         shape["edit_date"] = post.edit_date
     if post.entities:
-        shape["caption_entities" if post.document else "entities"] = post.entities
+        shape["caption_entities" if post.media else "entities"] = post.entities
     if post.keyboard:
         shape["reply_markup"] = {"inline_keyboard": post.keyboard}
     return shape | _content(post)
 
 
 def _content(post: Message) -> Json:
-    if post.document is None:
-        return post.service or {"text": post.text}
-    document = {
-        "file_id": f"local-file-{post.id}",
-        "file_unique_id": f"local-{post.id}",
-        "file_name": post.document.name,
-        "file_size": len(post.document.content),
-    }
-    return {"document": document} | ({"caption": post.text} if post.text else {})
+    caption = {"caption": post.text} if post.text else {}
+    match post.media:
+        case None:
+            return post.service or {"text": post.text}
+        case Document(name, content):
+            return {"document": _file(str(post.id), content) | {"file_name": name}} | caption
+        case Photo(content, width, height, digest=digest):
+            return {"photo": [_file(digest, content) | {"width": width, "height": height}]} | caption
+
+
+def _file(name: str, content: bytes) -> Json:
+    return {"file_id": f"local-file-{name}", "file_unique_id": f"local-{name}", "file_size": len(content)}

@@ -50,11 +50,11 @@ def check_url(url: str, owner: str) -> None:
         raise bad_request(f"{owner} URL '{url}' is invalid: Wrong HTTP URL")
 
 
-def formatted_caption(text: str, raw_entities: object) -> tuple[str, list[Json]]:
+def formatted_caption(text: str, raw_entities: object, *, too_long: str) -> tuple[str, list[Json]]:
     """Unlike a message's text, a caption may be blank."""
     if not text.strip(_INVISIBLE):
         return "", []
-    return formatted_text(text, raw_entities, too_long="message caption is too long", limit=MAX_CAPTION)
+    return formatted_text(text, raw_entities, too_long=too_long, limit=MAX_CAPTION)
 
 
 def formatted_text(

@@ -13,6 +13,7 @@ from typing import Any
 
 from .host import Host
 from .relay import hook
+from .seat import Seat
 
 # OpenArms's own timer has to run out first, since only it can say so in the forum.
 _MARGIN_SECONDS = 60
@@ -25,20 +26,24 @@ _UNENFORCED = (
 class Panels:
     """Reports `ask` and `settled` around each approval panel."""
 
-    def __init__(self) -> None:
+    def __init__(self, seat: Seat) -> None:
+        self._seat = seat
         # Hermes fires the hook before it queues a panel, and a tap must never meet another command's.
         self._showing = threading.Lock()
+        self._asker: threading.Thread | None = None
 
     def opened(self, *, command: str, description: str = "", surface: str = "", **_: Any) -> None:
-        if _is_in_the_pane(surface):
+        if self._seat.taken and _is_in_the_pane(surface):
             self._showing.acquire()
+            self._asker = threading.current_thread()
             hook.report("ask", json.dumps({"text": command, "reason": description}).encode())
 
-    def closed(self, *, surface: str = "", **_: Any) -> None:
-        if _is_in_the_pane(surface):
+    def closed(self, **_: Any) -> None:
+        if self._asker is threading.current_thread():
             try:
                 hook.report("settled")
             finally:
+                self._asker = None
                 self._showing.release()
 
 
@@ -57,6 +62,7 @@ class ManualMode:
     def impose(self) -> None:
         if not self._host.listen(pre_tool_call=self._before_tool):
             # With no way to block a tool, the only safe Hermes is one that is not running.
+            self._host.report_warnings()
             raise SystemExit("OpenArms: this Hermes cannot be made to ask before a dangerous command.")
         # A model that runs its own tools reads the mode as the turn starts.
         self._host.listen(pre_llm_call=self._before_turn)

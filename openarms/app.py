@@ -23,10 +23,12 @@ from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Outbox
 from openarms.runtime.planner import Planner
 from openarms.runtime.timers import Timers
-from openarms.seats import providers
+from openarms.seats import commands, providers
+from openarms.seats.keypad import Keypad
 from openarms.seats.keys import SeatKeys
 from openarms.seats.launcher import Launcher
 from openarms.seats.providers.base import Provider
+from openarms.seats.reports import ReportReader
 from openarms.seats.spool import Spool
 from openarms.seats.supervisor import Supervisor
 from openarms.seats.tmux import Tmux
@@ -92,16 +94,18 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         engine = Engine(
             store, await store.load_state(await fleet_setup.build(config, seats, keys, git, zone))
         )
-        wording = Wording(config.file.language, zone)
+        wording = Wording(config.file.language, zone, typed_decisions=settings.telegram_updates != "poll")
         workshop = Workshop(engine, home, runner, git)
 
         tmux = Tmux(runner, settings.tmux_bin, settings.tmux_socket, f"openarms-{keys.sign(str(home.root))}")
-        spool = Spool(engine, home.spool, keys, zone)
+        reports = ReportReader(engine, seats, keys, home, runner, zone)
+        spool = Spool(engine, home.spool, reports)
         watcher = Watcher(engine, tmux, spool)
         launcher = Launcher(engine, config, seats, keys, runner, tmux, watcher, workshop.furnish)
-        launcher.install_commands()
-        typist = Typist(engine, seats, home.seats, runner, tmux, watcher)
-        supervisor = Supervisor(engine, seats, tmux)
+        commands.install(runner, home)
+        typist = Typist(engine, seats, home, runner, tmux, watcher)
+        keypad = Keypad(engine, seats, home.seats, runner, tmux, spool, launcher.last_screen)
+        supervisor = Supervisor(engine, seats, tmux, spool, reports, keypad)
 
         bot = await stack.enter_async_context(open_bot(settings))
         pacer = Pacer(Budget(settings.telegram_writes_per_minute))
@@ -121,6 +125,10 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
                 actions.TypeTurn: typist.type_turn,
                 actions.PressEnter: typist.press_enter,
                 actions.InterruptTurn: typist.interrupt,
+                actions.PressKeys: keypad.perform,
+                actions.LookAtScreen: keypad.show,
+                actions.ShowAsk: sender.show_ask,
+                actions.CloseAsk: sender.close_ask,
                 actions.EndAgent: launcher.end,
                 actions.PrepareWork: workshop.prepare,
                 actions.GatherEvidence: workshop.gather,
@@ -143,7 +151,8 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         running = [tasks.create_task(engine.run())]
         await engine.submit(DaemonStarted())
-        methods = Methods(Means(engine, home, runner, zone, workshop.look), keys, spool, wording, handover)
+        means = Means(engine, home, runner, zone, workshop.look)
+        methods = Methods(means, settings, seats, keys, spool, tmux, wording, handover)
         async with unix_socket.listen(home.socket, methods):
             # What agents said while the daemon was down comes before any timer or retry.
             await spool.drain()

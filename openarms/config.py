@@ -74,6 +74,12 @@ def _name(value: str) -> str:
     return value
 
 
+def _allowed(entry: str) -> str:
+    if entry == "*" or re.search(r"\w\*$|:\*$", entry):
+        raise ValueError("an entry is an exact command, or its first words, a space and “*”")
+    return entry
+
+
 def _folder(value: Path, info: ValidationInfo) -> Path:
     assert info.context
     folder = Path(info.context["root"], os.path.expanduser(str(value).strip())).resolve()
@@ -116,6 +122,7 @@ class ProjectConfig(_Table):
     setup: Text | None = None
     merge: Annotated[Literal["tap", "auto"], BeforeValidator(_folded)] = "tap"
     after_merge: Text | None = None
+    allow: Annotated[list[Annotated[Text, AfterValidator(_allowed)]], BeforeValidator(_one_or_more)] = []
 
 
 class SeatConfig(_Table):
@@ -128,7 +135,7 @@ class SeatConfig(_Table):
     env: dict[str, str] = {}
     pass_env: list[Text] = []
     approvals: Annotated[Literal["ask", "edits", "own"], BeforeValidator(_folded)] = "ask"
-    submit_delay: Annotated[float, Field(ge=0, le=10)] = 0
+    submit_delay: Annotated[float, Field(ge=0, le=10)] | None = None
     busy_pattern: re.Pattern[str] | None = None
     dialog_pattern: re.Pattern[str] | None = None
     interrupt_key: Annotated[Literal["ctrl-c", "escape"] | None, BeforeValidator(_key_name)] = None

@@ -42,7 +42,7 @@ async def build(
         if root and seat.role is Role.WORKER and not seat.pane:
             copy = str(copies.copy_of(repository.store_of(config.home.worktrees, root), name))
         launched_with = seat.model_dump_json(
-            include={"role", "provider", "command", "pane", "env", "pass_env"}
+            include={"role", "provider", "command", "pane", "env", "pass_env", "approvals"}
         )
         seats[name] = SeatSpec(
             name,
@@ -55,6 +55,9 @@ async def build(
             adopted=seat.pane is not None,
             interruptible=provider.interrupt_key is not None,
             agent=f"{seat.provider} {provider.command or seat.pane}",
+            edits_freely=seat.approvals == "edits",
+            dismisses_dialogs=provider.dismisses_dialogs,
+            denial_ends_turn=provider.denial_ends_turn,
         )
     return Fleet(
         seats,
@@ -85,4 +88,5 @@ async def _project(config: Config, name: str, project: ProjectConfig, git: Git) 
         tuple(project.protect),
         project.merge == "auto",
         project.after_merge or "",
+        tuple(project.allow),
     )

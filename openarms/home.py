@@ -9,6 +9,10 @@ from pathlib import Path
 from openarms.errors import Problem
 from openarms.relay import paths
 
+_PACKAGE = Path(__file__).parent
+# A wheel carries bridges/ inside the package. In a checkout it lies beside it.
+BRIDGES = _PACKAGE / "bridges" if (_PACKAGE / "bridges").is_dir() else _PACKAGE.parent / "bridges"
+
 
 class Home:
     def __init__(self, root: Path | str | None = None) -> None:
@@ -28,6 +32,10 @@ class Home:
         self.surveys = self.state / "surveys"
         self.worktrees = self.root / "worktrees"
         self.log = self.root / "logs" / "openarms.log"
+
+    def readable(self, seat_folder: Path) -> tuple[Path, Path]:
+        """Where a seat is told to read: its turns that go by file, and attachments."""
+        return seat_folder / "turns", self.attachments
 
     def create(self) -> None:
         folders = (

@@ -119,6 +119,27 @@ class Runner:
         """None if there is more than `limit`."""
         return path.read_bytes() if path.stat().st_size <= limit else None
 
+    def read_end(self, path: Path, limit: int) -> bytes:
+        """Nothing, if it is not a file."""
+        if not path.is_file():
+            return b""
+        with path.open("rb") as file:
+            file.seek(max(0, path.stat().st_size - limit))
+            return file.read(limit)
+
+    def make_folder(self, path: Path) -> None:
+        path.mkdir(parents=True, exist_ok=True)
+
+    def link_entries(self, source: Path, mirror: Path, *, but: Sequence[str]) -> None:
+        """Link to each entry of a folder. What a program has since put in a link's place stays."""
+        self.make_folder(mirror)
+        for name in self.names_in(mirror):
+            if (mirror / name).is_symlink():
+                (mirror / name).unlink()
+        for name in self.names_in(source):
+            if name not in but and not (mirror / name).exists():
+                (mirror / name).symlink_to(source / name)
+
     def exists(self, path: Path | str) -> bool:
         return os.path.exists(path)
 

@@ -5,6 +5,7 @@ import copy
 import inspect
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -253,6 +254,21 @@ class Rig:
 
     async def tmux(self, *arguments):
         return (await run("tmux", "-u", "-L", self.tmux_socket, *arguments, env=self.env)).stdout.strip()
+
+    @asynccontextmanager
+    async def attached(self, name):
+        """Somebody sits at the desk, by `openarms seat attach`, in a terminal that is another pane."""
+        command = shlex.join(["env", "-u", "TMUX", sys.executable, "-m", "openarms", "seat", "attach", name])
+        size, home = ("-x", "160", "-y", "51"), f"OPENARMS_HOME={self.home.root}"
+        await self.tmux("new-session", "-d", "-s", "desk", *size, "-e", home, command)
+        pane = (await self.seat(name))["pane"]
+
+        async def looking():
+            return pane in (await self.tmux("list-clients", "-F", "#{pane_id}")).split()
+
+        await until(looking)
+        yield
+        await self.tmux("kill-session", "-t", "desk")
 
     async def seat(self, name):
         return next(seat for seat in (await self.call("seat.list"))["seats"] if seat["name"] == name)

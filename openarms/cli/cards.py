@@ -4,10 +4,14 @@ Merging, overriding a check and approving a command are not here: an agent with 
 """
 
 import json
+import os
+import subprocess
+import sys
 from typing import Annotated, Any
 
 import typer
 
+from openarms.errors import Problem
 from openarms.plain_text import without_controls
 from openarms.relay import client, paths
 
@@ -87,6 +91,24 @@ def list_seats(as_json: AsJson = False) -> None:
     return None
 
 
+@seat.command()
+def attach(name: Seat) -> None:
+    """Show its pane in this terminal. Ctrl+B, then D, leaves it running."""
+    found = client.call("seat.locate", {"seat": name})
+    tmux, pane = found["tmux"], found["pane"]
+    if not sys.stdin.isatty():
+        raise Problem("Attaching needs a terminal. /screen in the forum sends a picture of the pane.")
+    socket = subprocess.run(
+        [*tmux, "display-message", "-p", "#{socket_path}"], capture_output=True, check=False
+    )
+    # Within that very server, attaching would show the session inside itself.
+    inside = os.environ.get("TMUX", "").rsplit(",", 2)[0] == os.fsdecode(socket.stdout).strip()
+    show = ["select-window", "-t", pane, ";", "select-pane", "-t", pane, ";"]
+    show += ["switch-client" if inside else "attach-session", "-t", pane]
+    environment = {key: value for key, value in os.environ.items() if inside or key != "TMUX"}
+    os.execvpe(tmux[0], [*tmux, *show], environment)
+
+
 @seat.command("quarantine")
 def quarantine_seat(name: Seat, reason: Reason = "") -> None:
     """Stop a worker at once, and quarantine every open card that it has worked on."""
@@ -101,5 +123,5 @@ def release_seat(name: Seat) -> None:
 
 @seat.command()
 def restart(name: Seat) -> None:
-    """Start a seat that is down, without waiting."""
+    """Start its agent again, in the same conversation. A turn that it is on is cut short."""
     _request("seat.request", "restart", seat=name)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from openarms.cli import cards
+from openarms.cli import bridge, cards
 from openarms.errors import Problem
 from openarms.plain_text import without_controls
 from openarms.relay import client
@@ -20,8 +20,9 @@ app = typer.Typer(
 )
 app.add_typer(cards.card, name="card")
 app.add_typer(cards.seat, name="seat")
+app.add_typer(bridge.app, name="bridge")
 
-_AGENT = "Use a real agent as the {}: hermes, or custom:COMMAND."
+_AGENT = "Use a real agent as the {}: hermes, claude, codex, gemini, antigravity, or custom:COMMAND."
 
 
 @app.command()

@@ -4,6 +4,7 @@ a crash, so each one says what makes that safe.
 
 from dataclasses import dataclass, field
 
+from openarms.core.ask import Shown
 from openarms.core.card import Post
 from openarms.core.fleet import Place
 from openarms.core.model import Lane
@@ -49,6 +50,21 @@ class InterruptTurn:
 
     launch: str
     run_id: str
+    # The digest of the dialog that it is to dismiss, and of no other screen.
+    at_dialog: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class PressKeys:
+    """Done only while the pane still shows what was asked. Keys that may have gone are not sent again."""
+
+    ask: str
+
+
+@dataclass(frozen=True, slots=True)
+class LookAtScreen:
+    seat: str
+    place: Place
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,6 +130,10 @@ class SendAnswer:
 
     place: Place
     text: str
+    # The line above a turn that OpenArms did not type.
+    heading: Notice | None = None
+    seat: str = ""
+    silent: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,12 +165,29 @@ class RemovePost:
     moved_to: Lane
 
 
+@dataclass(frozen=True, slots=True)
+class ShowAsk:
+    """Done only while the ask is open. Of a message that a crash repeats, only the first tap counts."""
+
+    ask: str
+
+
+@dataclass(frozen=True, slots=True)
+class CloseAsk:
+    """Put the outcome in place of the buttons."""
+
+    ask: str
+    shown: Shown
+
+
 Action = (
     LaunchSeat
     | EndAgent
     | TypeTurn
     | PressEnter
     | InterruptTurn
+    | PressKeys
+    | LookAtScreen
     | PrepareWork
     | GatherEvidence
     | BuildMerge
@@ -162,4 +199,6 @@ Action = (
     | SendNotice
     | SendView
     | RemovePost
+    | ShowAsk
+    | CloseAsk
 )

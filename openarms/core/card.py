@@ -228,6 +228,8 @@ class Card(Record):
     # How many rounds there had been when the owner last said to go on.
     rounds_forgiven: int = 0
     notes: tuple[Note, ...] = ()
+    # What the owner has allowed its workers for good.
+    allowed: tuple[str, ...] = ()
     # Why the base branch could not be moved.
     obstacle: str = ""
     merged: str = ""

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from openarms.core import cards, launches, runs, supervision
-from openarms.core.actions import SendView
+from openarms.core.actions import LookAtScreen, SendView
 from openarms.core.card import Card, Stage
 from openarms.core.events import CommandReceived, UserMessageReceived
+from openarms.core.fleet import SeatSpec
 from openarms.core.model import Run, RunKind, RunStatus, Seat, Session
 from openarms.core.notices import Command, Notice, View
 from openarms.core.step import Refusal, Step
@@ -25,6 +26,11 @@ def receive(step: Step, event: CommandReceived) -> None:
             runs.receive(step, UserMessageReceived(event.argument, event.sender, event.place, event.sent_at))
     elif event.command is Command.SEAT:
         _bind(step, step.sessions[session.id], event.argument)
+    elif event.command is Command.SCREEN:
+        card = cards.shown_in(step, event.reply_to)
+        name = event.argument or (card and card.seat) or step.seat_serving(session)
+        if spec := _seat_named(step, session, name):
+            step.do(LookAtScreen(spec.name, event.place))
     else:
         card = cards.shown_in(step, event.reply_to) if event.command is Command.WHY else None
         step.do(
@@ -95,10 +101,15 @@ def _renew(step: Step, session: Session) -> None:
     step.tell(session.id, Notice.RENEWED if seat.idle and not waiting else Notice.RENEWS_LATER, seat=seat.id)
 
 
+def _seat_named(step: Step, session: Session, name: str) -> SeatSpec | None:
+    if not (spec := step.fleet.seat_named(name)):
+        step.tell(session.id, Notice.NO_SUCH_SEAT, name=name, seats=", ".join(step.fleet.seats))
+    return spec
+
+
 def _bind(step: Step, session: Session, name: str) -> None:
     if name:
-        if not (spec := step.fleet.seat_named(name)):
-            step.tell(session.id, Notice.NO_SUCH_SEAT, name=name, seats=", ".join(step.fleet.seats))
+        if not (spec := _seat_named(step, session, name)):
             return
         session = step.sessions.put(replace(session, seat=None if spec is step.fleet.pm else spec.name))
     step.tell(session.id, Notice.TOPIC_SERVED_BY, seat=step.seat_serving(session), pm=step.fleet.pm.name)

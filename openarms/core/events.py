@@ -1,16 +1,17 @@
 """Things that happened. An event's class name is its name in the log.
 
 Inputs come from outside and drive the reducer. Outcomes are what the reducer made of them. Those of a
-card's work are in card_events.
+card's work are in card_events, and those of an ask in ask_events.
 """
 
 from dataclasses import dataclass
 from enum import StrEnum
 
-from openarms.core import card_events
+from openarms.core import ask_events, card_events
+from openarms.core.ask import Permission
 from openarms.core.card import Post
 from openarms.core.fleet import Place
-from openarms.core.model import Actor, Lane, RunStatus, Stall, Summary, TimerKind
+from openarms.core.model import Actor, Lane, RunStatus, Summary, TimerKind
 from openarms.core.notices import Command, Verb
 
 # Inputs from people and from Telegram
@@ -125,6 +126,8 @@ class HookKind(StrEnum):
     ANSWER = "answer"
     ERROR = "error"
     LIMIT = "limit"
+    ASK = "ask"
+    SETTLED = "settled"
     WARNING = "warning"
 
 
@@ -135,6 +138,19 @@ class HookReported:
     text: str = ""
     # When a usage limit ends, if the text says.
     resets_at: float | None = None
+    # The CLI's name for the session that it came from.
+    source: str = ""
+    # With ASK: what is asked for, and the id by which the hook awaits the decision.
+    permission: Permission | None = None
+    ask: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnFaded:
+    """The screen shows that a turn is over, of whose end no hook has told. With no id, it was the desk's."""
+
+    turn_id: str
+    report: HookReported
 
 
 @dataclass(frozen=True, slots=True)
@@ -171,11 +187,11 @@ class TurnWithdrawn:
 
 @dataclass(frozen=True, slots=True)
 class TurnWatched:
-    """What the pane of a confirmed turn shows has changed. With no stall, the agent is moving again."""
+    """The pane of a confirmed turn has shown nothing new for long, or is moving again."""
 
     launch: str
     run_id: str
-    stall: Stall | None
+    silent: bool
 
 
 # Inputs from tools and schedules
@@ -321,6 +337,8 @@ Input = (
     | TurnMetDialog
     | TurnWithdrawn
     | TurnWatched
+    | TurnFaded
+    | ask_events.Input
     | ScheduleAdded
     | ScheduleRequested
     | SchedulePlanned
@@ -343,6 +361,7 @@ Outcome = (
     | RunCancelled
     | CardMoved
     | card_events.CardChanged
+    | ask_events.AskClosed
     | RequestRefused
 )
 

@@ -40,6 +40,8 @@ class Project:
     protect: tuple[str, ...] = ()
     auto_merge: bool = False
     after_merge: str = ""
+    # Commands that its seats may run unasked.
+    allow: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +60,11 @@ class SeatSpec:
     interruptible: bool = False
     # Equal for seats that run the same agent, and so are likely to share a usage limit.
     agent: str = ""
+    edits_freely: bool = False
+    # Its interrupt key also closes a dialog, without agreeing to it.
+    dismisses_dialogs: bool = False
+    # Refusing at its permission dialog ends its turn.
+    denial_ends_turn: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -111,6 +111,11 @@ class Run(Record):
     # The schedule that it is a firing of. A one-off is gone by then, so its title is kept here.
     schedule: str = ""
     schedule_title: str = ""
+    # Paths of the files that come with it.
+    files: tuple[str, ...] = ()
+    # How often a refusal has ended its turn, and what the agent is told in order to go on.
+    sequels: int = 0
+    sequel: str = ""
 
     @property
     def live(self) -> bool:
@@ -118,18 +123,13 @@ class Run(Record):
 
     @property
     def turn_id(self) -> str:
-        return self.id.removeprefix("run_")
+        return self.id.removeprefix("run_") + (f"x{self.sequels}" if self.sequels else "")
 
 
 class Phase(StrEnum):
     TYPING = "typing"
     TYPED = "typed"
     TAKEN = "taken"
-
-
-class Stall(StrEnum):
-    SILENT = "silent"
-    DIALOG = "dialog"
 
 
 @dataclass(frozen=True, slots=True)
@@ -143,7 +143,9 @@ class Turn:
     phase: Phase = Phase.TYPING
     behind_dialog: bool = False
     enters: int = 0
-    stall: Stall | None = None
+    silent: bool = False
+    # OpenArms is ending it to refuse something, and the run goes on with these words.
+    sequel: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -157,6 +159,12 @@ class Seat(Record):
     turn: Turn | None = None
     # The agent is on a turn that somebody else typed.
     at_desk: bool = False
+    # Somebody typed during a turn, which some CLIs answer apart.
+    interjected: bool = False
+    # The CLI's name for the session of its last turn. Subagents and nested CLIs report under others.
+    source: str = ""
+    # Where its last turn was asked for. Empty after one from the desk.
+    topic: str = ""
     failures: int = 0
     trouble: str = ""
     # It failed so often that it is not started again until somebody asks.
@@ -176,6 +184,13 @@ class Seat(Record):
     @property
     def ready(self) -> bool:
         return self.greeted and self.pane is not None
+
+    @property
+    def running_turn(self) -> str | None:
+        """The id of the turn that its agent is on. One from the desk has an empty id."""
+        if self.turn and self.turn.phase is Phase.TAKEN:
+            return self.turn.turn_id
+        return "" if self.at_desk else None
 
     @property
     def idle(self) -> bool:
@@ -249,6 +264,7 @@ class TimerKind(StrEnum):
     ARCHIVE = "archive"
     LIMIT = "limit"
     SCHEDULE = "schedule"
+    ASK = "ask"
 
 
 @dataclass(frozen=True, slots=True)

@@ -37,9 +37,13 @@ class Notice(StrEnum):
     SEAT_ABSENT = auto()
     BRIDGE_WARNING = auto()
     SEAT_SILENT = auto()
-    SEAT_AT_DIALOG = auto()
     SEAT_QUARANTINED = auto()
     ADOPTED_SEAT_QUARANTINED = auto()
+
+    # Headings of turns that OpenArms did not type
+    TYPED_AT_DESK = auto()
+    SAID_AT_DESK = auto()
+    FAILED_AT_DESK = auto()
 
     # Cards
     CARD_WAITS_FOR_WORKER = auto()
@@ -86,6 +90,7 @@ class Command(StrEnum):
     BOARD = auto()
     WHY = auto()
     STOP = auto()
+    SCREEN = auto()
     NEW = auto()
     SEAT = auto()
     SCHEDULES = auto()
@@ -125,6 +130,12 @@ class Verb(StrEnum):
     PAUSE = auto()
     RESUME = auto()
     DELETE = auto()
+    ALLOW = auto()
+    ALLOW_FOR_CARD = auto()
+    DENY = auto()
+    CHOOSE = auto()
+    KEY = auto()
+    SAVE_DRAFT = auto()
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,5 +145,7 @@ class Button:
     # The card's version when the button was offered. A decision holds only for the evidence that was shown.
     version: int = 0
     seat: str = ""
-    # A run's id, a schedule's, or the card's situation when the button was offered.
+    # A run's id, a schedule's, an ask's with the choice, or the card's situation when it was offered.
     subject: str = ""
+    # A dialog's own words for a choice.
+    label: str = ""

@@ -8,6 +8,8 @@ from dataclasses import replace
 from typing import Any, assert_never
 
 from openarms.core import (
+    ask_events,
+    asks,
     assignment,
     board,
     card_events,
@@ -51,6 +53,8 @@ def reduce(state: State, event: events.Input, now: float, nonce: str) -> Step:
 
 
 def _receive(step: Step, message: events.UserMessageReceived) -> None:
+    if message.reply_to and asks.take_reply(step, message):
+        return
     card = cards.shown_in(step, message.reply_to)
     if card and card.open and card.stage is not Stage.LANDING and message.text:
         controls.take_feedback(step, card, message)
@@ -105,6 +109,8 @@ def _fire(step: Step, fired: events.TimerFired) -> None:
             controls.archive(step, step.cards[timer.subject], Actor.OPENARMS)
         case TimerKind.SCHEDULE:
             schedules.fire(step, step.schedules[timer.subject])
+        case TimerKind.ASK:
+            asks.expire(step, step.asks[timer.subject])
         case _:
             assert_never(timer.kind)
 
@@ -130,6 +136,13 @@ HANDLERS: dict[type, Callable[[Step, Any], object]] = {
     events.TurnMetDialog: seats.typing_progressed,
     events.TurnWithdrawn: seats.typing_progressed,
     events.TurnWatched: supervision.turn_watched,
+    events.TurnFaded: seats.turn_faded,
+    ask_events.ScreenSeen: asks.screen_seen,
+    ask_events.AskAnswered: asks.answered,
+    ask_events.AskPressed: asks.pressed,
+    ask_events.AskVanished: asks.vanished,
+    ask_events.AskMovedToScreen: asks.moved_to_screen,
+    ask_events.AskShown: asks.shown,
     events.ScheduleAdded: schedules.add,
     events.ScheduleRequested: schedules.take_request,
     events.SchedulePlanned: schedules.planned,
@@ -174,5 +187,6 @@ def _settle(step: Step) -> None:
         assignment.advance(step)
     if step.runs.written or step.seats.written or step.cards.written:
         seats.dispatch(step)
+    asks.follow_seats(step)
     if any(not (seat and seat.ready and not seat.at_desk) for seat in step.seats.written.values()):
         assignment.watch_waiting_cards(step)

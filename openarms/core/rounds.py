@@ -60,9 +60,8 @@ def begin(step: Step, event: WorkPrepared) -> None:
     card = replace(card, notes=(), conversation=seats.converse(step, worker.name, card.conversation))
     text = briefs.contract(card, cards.checks_of(step, card), resumed=not new)
     card = card.with_round(report=None, mishap="")
-    runs.enqueue(
-        step, Run(run_id, card.session_id, worker.name, RunKind.WORK, "PM", text, card.asked_in, card.id)
-    )
+    run = Run(run_id, card.session_id, worker.name, RunKind.WORK, "PM", text, card.asked_in, card.id)
+    runs.enqueue(step, replace(run, files=card.files))
     cards.note(step, cards.move(step, card, Stage.WORKING), Change.STARTED if new else Change.CONTINUED)
 
 

@@ -105,7 +105,7 @@ def requeue(step: Step, run: Run) -> None:
 
 def try_again(step: Step, limited: Run) -> None:
     """As a new run, since a pane takes no turn twice."""
-    enqueue(step, replace(limited, id=new_id(step), told=()))
+    enqueue(step, replace(limited, id=new_id(step), told=(), sequel=""))
 
 
 def answer(step: Step, run: Run, text: str) -> None:

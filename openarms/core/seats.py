@@ -7,7 +7,7 @@ turn changes nothing, and so is merely logged.
 
 from dataclasses import replace
 
-from openarms.core import events, launches, runs
+from openarms.core import asks, desk, events, launches, runs
 from openarms.core.actions import InterruptTurn, PressEnter, TypeTurn
 from openarms.core.card import Stage
 from openarms.core.card_events import CardChanged, Change
@@ -155,26 +155,56 @@ def confirmation_overdue(step: Step, seat: Seat) -> None:
 def hook_reported(step: Step, report: events.HookReported) -> None:
     if not (seat := step.seat_of(report.launch)):
         return
-    if report.kind is HookKind.WARNING:
-        _warn(step, seat, report.text)
-        return
+    match report.kind:
+        case HookKind.WARNING:
+            _warn(step, seat, report.text)
+        case HookKind.ASK if report.permission:
+            step.record(report)
+            asks.request(step, seat, report.ask, report.permission)
+        case HookKind.ASK | HookKind.SETTLED:
+            asks.clear_screen(step, seat)
+        case HookKind.PROMPT:
+            _prompted(step, seat, report)
+        case _ if report.source in (seat.source, ""):
+            _turn_over(step, seat, report)
+
+
+def turn_faded(step: Step, event: events.TurnFaded) -> None:
+    seat = step.seat_of(event.report.launch)
+    if seat and seat.running_turn == event.turn_id:
+        step.record(event)
+        _turn_over(step, seat, event.report)
+
+
+def _prompted(step: Step, seat: Seat, report: events.HookReported) -> None:
     turn = seat.turn
-    taken = turn if turn and turn.phase is Phase.TAKEN else None
-    if report.kind is HookKind.PROMPT:
-        seat = replace(seat, blank=seat.blank and seat.loaded != seat.conversation)
-        if turn and not taken and turn.turn_id in report.text:
-            step.seats.put(replace(seat, turn=replace(turn, phase=Phase.TAKEN), at_desk=False))
-            step.stop_timer(TimerKind.CONFIRM, seat.id)
-            if run := step.runs.get(turn.run_id):
-                runs.confirm(step, run)
-        elif not taken:
-            step.seats.put(replace(seat, at_desk=True))
-        return
-    seat = step.seats.put(replace(_with_limit(step, seat, report), greeted=True, at_desk=False, trouble=""))
+    seat = replace(seat, blank=seat.blank and seat.loaded != seat.conversation)
+    if turn and turn.phase is not Phase.TAKEN and turn.turn_id in report.text:
+        run = step.runs.get(turn.run_id)
+        seat = replace(seat, at_desk=False, interjected=False, topic=run.asked_in if run else "")
+        step.seats.put(replace(seat, turn=replace(turn, phase=Phase.TAKEN), source=report.source))
+        step.stop_timer(TimerKind.CONFIRM, seat.id)
+        if run:
+            runs.confirm(step, run)
+    elif seat.running_turn is None or report.source == seat.source:
+        desk.prompted(step, seat, report)
+
+
+def _turn_over(step: Step, before: Seat, report: events.HookReported) -> None:
+    taken = before.turn if before.turn and before.turn.phase is Phase.TAKEN else None
+    seat = replace(_with_limit(step, before, report), greeted=True, at_desk=False, trouble="")
+    seat = step.seats.put(replace(seat, interjected=seat.interjected and before.running_turn is not None))
+    asks.turn_ended(step, seat)
     if not taken:
+        desk.ended(step, before, report)
+        return
+    run = step.runs.get(taken.run_id)
+    if run and taken.sequel and report.kind is HookKind.ERROR:
+        step.seats.put(replace(seat, turn=None))
+        runs.requeue(step, replace(run, sequels=run.sequels + 1, sequel=taken.sequel))
         return
     release(step, seat)
-    if run := step.runs.get(taken.run_id):
+    if run:
         _end_run(step, run, report)
     elif card := step.cards.get(taken.card):
         step.record(report, card.session_id, taken.run_id)

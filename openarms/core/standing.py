@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from openarms.core import assignment, controls, supervision
+from openarms.core.ask import AskKind
 from openarms.core.card import Card, Stage
-from openarms.core.model import Actor, Cause, Phase, RunStatus, Seat, Stall
+from openarms.core.model import Actor, Cause, Phase, RunStatus, Seat
 from openarms.core.notices import Button, Notice, Verb
 from openarms.core.state import State
 
@@ -35,7 +36,9 @@ class Wait(StrEnum):
     NO_VERDICT = auto()
     SEAT_QUARANTINED = auto()
     SEAT_GIVEN_UP = auto()
+    SEAT_ASKS = auto()
     SEAT_AT_DIALOG = auto()
+    SEAT_HAS_DRAFT = auto()
     SEAT_ABSENT = auto()
 
     NO_WORKER = auto()
@@ -86,6 +89,11 @@ _MOVERS = {
     Wait.ANSWER: Actor.PM,
     Wait.VERDICT: Actor.PM,
 }
+_ASKS = {
+    AskKind.APPROVAL: Wait.SEAT_ASKS,
+    AskKind.DIALOG: Wait.SEAT_AT_DIALOG,
+    AskKind.DRAFT: Wait.SEAT_HAS_DRAFT,
+}
 _NOT_TAKING = {
     Notice.WAITS_FOR_START: Wait.SEAT_NOT_READY,
     Notice.WAITS_FOR_DIALOG: Wait.SEAT_AT_DIALOG,
@@ -112,13 +120,18 @@ def seat_troubles(state: State) -> dict[str, Standing]:
             if notice in run.told and notice in _NOT_TAKING:
                 overdue[seat.id] = _NOT_TAKING[notice]
     waits = ((seat, _trouble(state, seat) or overdue.get(seat.id)) for seat in state.seats)
-    return {
+    troubles = {
         seat.id: Standing(
             wait, {"seat": seat.id, "detail": seat.trouble, "time": str(seat.limited_until or 0)}
         )
         for seat, wait in waits
         if wait
     }
+    for ask in state.asks:
+        if ask.kind in _ASKS and not ask.outcome:
+            detail = ask.permission.text if ask.permission else ""
+            troubles[ask.seat] = Standing(_ASKS[ask.kind], {"seat": ask.seat, "detail": detail})
+    return troubles
 
 
 def _trouble(state: State, seat: Seat) -> Wait | None:
@@ -128,8 +141,8 @@ def _trouble(state: State, seat: Seat) -> Wait | None:
         return Wait.SEAT_GIVEN_UP
     if seat.trouble and not seat.ready:
         return Wait.SEAT_ABSENT if state.fleet.seats[seat.id].adopted else Wait.SEAT_DOWN
-    if seat.turn and seat.turn.stall:
-        return Wait.SEAT_SILENT if seat.turn.stall is Stall.SILENT else Wait.SEAT_AT_DIALOG
+    if seat.turn and seat.turn.silent:
+        return Wait.SEAT_SILENT
     return Wait.SEAT_LIMITED if seat.limited_until else None
 
 

@@ -7,6 +7,7 @@ one away undoes it, and its writes are exactly what has to be stored.
 from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
+from openarms.core.ask import Ask
 from openarms.core.card import Card
 from openarms.core.fleet import Fleet
 from openarms.core.model import (
@@ -30,6 +31,7 @@ RECORD_TYPES: tuple[type[Record], ...] = (
     Run,
     Seat,
     Card,
+    Ask,
     LaneTopic,
     Summary,
     Told,
@@ -107,6 +109,7 @@ class State:
         self.runs: Table[Run] = self.tables[Run]
         self.seats: Table[Seat] = self.tables[Seat]
         self.cards: Table[Card] = self.tables[Card]
+        self.asks: Table[Ask] = self.tables[Ask]
         self.lanes: Table[LaneTopic] = self.tables[LaneTopic]
         self.summaries: Table[Summary] = self.tables[Summary]
         self.told: Table[Told] = self.tables[Told]

@@ -91,6 +91,11 @@ class Step(State):
         run = self.run_taken_by(seat)
         return run.asked_in if run else self.session_at(self.fleet.general).id
 
+    def desk_topic(self, seat: str) -> str:
+        """Where what happens in a seat's pane is shown: in a topic bound to it, or else in General."""
+        bound = next((session for session in self.sessions if session.seat == seat and session.place), None)
+        return (bound or self.session_at(self.fleet.general)).id
+
     def do(self, action: Action) -> None:
         """Ask for an action, under an idempotency key of its own."""
         self.actions[self.mint()] = action

@@ -2,12 +2,13 @@
 
 from dataclasses import replace
 
-from openarms.core import assignment, cards, controls, events, launches, runs, seats
+from openarms.core import asks, assignment, cards, controls, events, launches, runs, seats
 from openarms.core.actions import EndAgent
+from openarms.core.ask import AskKind
 from openarms.core.card import Card, Stage
 from openarms.core.card_events import Change
 from openarms.core.fleet import Role, SeatSpec
-from openarms.core.model import Actor, Cause, Pause, Phase, Run, RunKind, RunStatus, Seat, Stall, TimerKind
+from openarms.core.model import Actor, Cause, Pause, Phase, Run, RunKind, RunStatus, Seat, TimerKind
 from openarms.core.notices import Button, Notice, Verb
 from openarms.core.state import State
 from openarms.core.step import Refusal, Reply, Step
@@ -39,6 +40,8 @@ def why_waiting(state: State, seat: Seat, run: Run) -> Notice:
     turn = seat.turn
     if seat.quarantine or seat.given_up:
         return Notice.WAITS_FOR_OWNER
+    if any(ask.kind is not AskKind.DRAFT for ask in asks.of_seat(state, seat.id)):
+        return Notice.WAITS_FOR_DIALOG
     if not seat.ready and state.fleet.seats[seat.id].adopted:
         return Notice.SEAT_ABSENT
     if not seat.ready:
@@ -58,21 +61,19 @@ def turn_watched(step: Step, event: events.TurnWatched) -> None:
     seat = step.seat_of(event.launch)
     if not (seat and (turn := seat.turn) and turn.run_id == event.run_id and turn.phase is Phase.TAKEN):
         return
-    step.seats.put(replace(seat, turn=replace(turn, stall=event.stall)))
+    step.seats.put(replace(seat, turn=replace(turn, silent=event.silent)))
     run = step.runs.get(turn.run_id)
-    if not (run and event.stall) or event.stall in (turn.stall, *run.told):
+    # Only once: an agent may print a line every quarter of an hour.
+    if not (run and event.silent) or Notice.SEAT_SILENT in run.told:
         return
-    # Each question is news. Silence is only once: an agent may print a line every quarter of an hour.
-    if event.stall is Stall.SILENT:
-        step.runs.put(replace(run, told=(*run.told, event.stall.value)))
+    step.runs.put(replace(run, told=(*run.told, Notice.SEAT_SILENT.value)))
     step.record_for(run, event)
     buttons = [Button(Verb.STOP, seat=seat.id, subject=run.id)]
     if card := step.cards.get(turn.card):
         cards.note(step, card, Change.SILENT)
         buttons += [*_hand_over_buttons(step, card), Button(Verb.QUARANTINE, seat=seat.id)]
-    notice = Notice.SEAT_SILENT if event.stall is Stall.SILENT else Notice.SEAT_AT_DIALOG
     seconds = str(step.fleet.times.stall)
-    step.tell(run.asked_in, notice, *buttons, card=turn.card, seat=seat.id, duration=seconds)
+    step.tell(run.asked_in, Notice.SEAT_SILENT, *buttons, card=turn.card, seat=seat.id, duration=seconds)
 
 
 def park(step: Step, card: Card) -> None:
@@ -116,6 +117,12 @@ def take_request(step: Step, event: events.SeatRequested) -> None:
         case Verb.RESTART if not seat.quarantine and (not seat.launch or (seat.limited_until and seat.idle)):
             launches.launch(step, launches.without_its_limit(step, replace(seat, failures=0)))
             step.reply = Reply(f"{seat.id} is being started.")
+        case Verb.RESTART if not (seat.quarantine or spec.adopted or event.place):
+            seats.vacate(step, seat, "you restarted it")
+            launches.launch(step, launches.without_its_limit(step, replace(step.seats[seat.id], failures=0)))
+            step.reply = Reply(f"{seat.id} is being started again, in the same conversation.")
+        case Verb.RESTART if spec.adopted:
+            raise Refusal(f"Nothing was done: OpenArms did not start {seat.id}. Restart it in its tmux pane.")
         case Verb.QUARANTINE if spec.role is Role.PM:
             raise Refusal("Only a worker can be quarantined. /stop ends the PM's turn.")
         case Verb.QUARANTINE if not seat.quarantine:

@@ -1,11 +1,16 @@
 """The method table. A method's parameters are its keyword arguments, checked against their types."""
 
-from collections.abc import Awaitable, Callable
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
 from importlib.metadata import version
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, validate_call
 
+from openarms import lens
+from openarms.config import Settings
+from openarms.core import supervision
 from openarms.core.card_events import CardRequested
 from openarms.core.events import RunCancelRequested, SeatRequested
 from openarms.core.fleet import SeatSpec
@@ -13,10 +18,13 @@ from openarms.core.instructions import INSTRUCTIONS
 from openarms.core.model import Actor, Run
 from openarms.core.notices import Verb
 from openarms.core.step import Refusal
-from openarms.errors import plain_errors
+from openarms.errors import Problem, plain_errors
+from openarms.gateway import waits
 from openarms.gateway.listings import Listings, Payload
 from openarms.seats.keys import SeatKeys
+from openarms.seats.providers.base import Provider
 from openarms.seats.spool import Spool
+from openarms.seats.tmux import Tmux
 from openarms.telegram.handover import Handover
 from openarms.tools import calls, registry
 from openarms.tools.base import Means
@@ -27,22 +35,36 @@ MAX_EVENTS = 500
 
 class Methods:
     def __init__(
-        self, means: Means, keys: SeatKeys, spool: Spool, wording: Wording, handover: Handover
+        self,
+        means: Means,
+        settings: Settings,
+        providers: Mapping[str, Provider],
+        keys: SeatKeys,
+        spool: Spool,
+        tmux: Tmux,
+        wording: Wording,
+        handover: Handover,
     ) -> None:
+        self._settings = settings
+        self._providers = providers
+        self._tmux = tmux
         self._engine = means.engine
         self._means = means
         self._keys = keys
         self._spool = spool
         listings = Listings(means.engine, wording)
         table: dict[str, Callable[..., Awaitable[Payload]]] = {
+            "ask.wait": self._await_decision,
             "board.list": listings.board,
             "card.request": self._steer_card,
             "card.show": listings.card,
             "events.list": self._events,
+            "lens.identify": self._identify,
             "run.cancel": self._cancel_run,
             "run.status": self._run_status,
             "seat.describe": self._describe_seat,
             "seat.list": listings.seats,
+            "seat.locate": self._locate_seat,
             "seat.request": self._steer_seat,
             "spool.wake": self._wake_spool,
             "status.show": listings.status,
@@ -115,6 +137,30 @@ class Methods:
     async def _wake_spool(self) -> Payload:
         await self._spool.drain()
         return {}
+
+    async def _await_decision(self, *, ask: str) -> Payload:
+        await self._spool.drain()
+        return await waits.decision(self._engine, self._providers, ask)
+
+    async def _identify(self, *, key: str, path: str) -> Payload:
+        # With no key, it is the owner at a terminal.
+        if key:
+            self._caller(key)
+        file, runner, settings = Path(path), self._means.runner, self._settings
+        try:
+            image = await asyncio.to_thread(runner.read_end, file, lens.MAX_IMAGE_BYTES + 1)
+            if not image:
+                raise Problem(f"{path} is not a file, or is empty.")
+            url = settings.vision_api_url or lens.API_URL
+            return {"text": await lens.identify(image, key=settings.vision_api_key, api_url=url)}
+        except (Problem, OSError) as problem:
+            raise Refusal(str(problem)) from None
+
+    async def _locate_seat(self, *, seat: str) -> Payload:
+        found = self._engine.state.seats[supervision.seat_named(self._engine.state, seat).name]
+        if not found.pane:
+            raise Refusal(f"{found.id} is not running ({found.trouble or 'it is being started'}).")
+        return {"tmux": self._tmux.command, "pane": found.pane}
 
     async def _describe_seat(self, *, key: str) -> Payload:
         role = self._caller(key, running=False).role

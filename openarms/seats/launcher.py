@@ -4,9 +4,8 @@ or adopts a pane in which a person has started one.
 
 import asyncio
 import json
+import math
 import os
-import shlex
-import sys
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
@@ -16,21 +15,15 @@ from openarms.core.events import SeatLaunched, SeatLost
 from openarms.core.fleet import SeatSpec
 from openarms.core.instructions import INSTRUCTIONS
 from openarms.errors import Problem
-from openarms.relay import launch, paths
+from openarms.relay import paths
 from openarms.runner import Runner
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
+from openarms.seats import commands
 from openarms.seats.keys import SeatKeys
-from openarms.seats.providers.base import Provider
-from openarms.seats.tmux import Tmux, TmuxError
+from openarms.seats.providers.base import Prompt, Provider, Setting
+from openarms.seats.tmux import Pane, Screen, Tmux, TmuxError
 from openarms.seats.watcher import Watcher
-
-_IMPORT_ROOT = str(Path(launch.__file__).parents[2])
-
-
-def _relay(module: str) -> list[str]:
-    find_package = f"import sys; sys.path.append({_IMPORT_ROOT!r})"
-    return ["-ISc", f"{find_package}; from openarms.relay.{module} import main; main()"]
 
 
 class Launcher:
@@ -55,15 +48,6 @@ class Launcher:
         self._runner = runner
         self._tmux = tmux
         self._watcher = watcher
-
-    def install_commands(self) -> None:
-        """Write the commands on a seat's PATH. They ignore the seat's own Python settings."""
-        commands = {"openarms": ["-I", "-m", "openarms"]}
-        for module in ("hook", "mcp"):
-            commands[f"openarms-{module}"] = _relay(module)
-        for name, arguments in commands.items():
-            script = f'#!/bin/sh\nexec {shlex.join([sys.executable, *arguments])} "$@"\n'
-            self._runner.write(self._config.home.bin / name, script, mode=0o700)
 
     async def perform(self, job: Job[LaunchSeat]) -> None:
         action = job.action
@@ -109,46 +93,60 @@ class Launcher:
         provider, home = self._providers[action.seat], self._config.home
         pane = await self._tmux.find(target)
         # Even while the pane is at a shell, so that an agent started there finds its bridge and its key.
-        provider.prepare(self._runner, self._environment(provider), "")
+        provider.before_adoption(self._runner, home, self._environment(provider))
         if pane.seat_tag:
             raise Problem("its pane belongs to a seat that OpenArms launched")
         file = home.panes / f"{pane.server}{pane.id}"
         for place in (file, Path(paths.terminal_file(str(home.root), pane.pid, pane.terminal))):
             self._runner.write(place, self._keys.key_of_pane(action.seat, pane.id))
-        await self._tmux.adopt(
-            pane, action.launch, self._runner.read(Path(paths.agent_file(str(file)))) or ""
-        )
+        claimed = self._runner.read(Path(paths.agent_file(str(file)))) or ""
+        await self._tmux.adopt(pane, action.launch, await self._recognise(provider, pane) or claimed)
         return pane.id
+
+    async def _recognise(self, provider: Provider, pane: Pane) -> str:
+        """The process group of a CLI that is known by its command line and its screen."""
+        if not provider.process:
+            return ""
+        group, command = await self._tmux.front_of(pane)
+        screen = await self._tmux.capture(pane.id) if provider.process.match(command) else None
+        return group if screen and provider.prompt(screen) is not Prompt.UNKNOWN else ""
+
+    async def last_screen(self, seat: str) -> Screen | None:
+        """What an agent that OpenArms launched has left in its pane."""
+        pane = next((pane for pane in await self._tmux.panes() if pane.seat_tag == self._tag(seat)), None)
+        return await self._tmux.capture(pane.id) if pane and pane.launch else None
 
     def _tag(self, seat: str) -> str:
         return self._keys.sign(f"{self._config.home.root}/{seat}")
 
     async def _start(self, action: LaunchSeat, conversation: str) -> str:
         spec, provider = self._engine.state.fleet.seats[action.seat], self._providers[action.seat]
-        cwd = await self._furnish(spec)
-        folder = self._config.home.seats / spec.name
+        cwd, home = await self._furnish(spec), self._config.home
+        folder = home.seats / spec.name
         instructions = folder / "instructions.md"
         environment = self._environment(provider) | {
-            "OPENARMS_HOME": str(self._config.home.root),
+            "OPENARMS_HOME": str(home.root),
             "OPENARMS_SEAT": spec.name,
             "OPENARMS_INSTRUCTIONS": str(instructions),
             paths.CONVERSATION: conversation,
             paths.SEAT_KEY: self._keys.key_of(action.launch),
         }
-        if provider.seat.approvals != "own":
-            environment[paths.APPROVAL_SECONDS] = str(round(self._engine.state.fleet.times.approval))
         command = [os.path.expanduser(word) for word in provider.command]
-        note = Path(paths.conversation(str(self._config.home.root), conversation))
-        command += provider.resume_options(self._runner, note)
         if not self._runner.is_folder(cwd):
             raise Problem(f"its folder {cwd} does not exist")
         if not self._runner.can_run(command[0], cwd=cwd, path=environment["PATH"]):
             raise Problem(f"the command “{command[0]}” was not found")
-        environment |= provider.prepare(self._runner, environment, INSTRUCTIONS[spec.role])
+        for readable in home.readable(folder):
+            self._runner.make_folder(readable)
         self._runner.write(instructions, INSTRUCTIONS[spec.role])
-        plan = folder / "launch.json"
-        self._runner.write(plan, json.dumps({"command": command, "cwd": cwd, "env": environment}))
-        starter = [sys.executable, *_relay("launch"), str(plan)]
+        note = Path(paths.conversation(str(home.root), conversation))
+        patience = math.ceil(self._engine.state.fleet.times.approval)
+        start = provider.start(
+            Setting(self._runner, home, folder, environment, INSTRUCTIONS[spec.role], note, patience)
+        )
+        plan = {"command": [*command, *start.options], "cwd": cwd, "env": {**environment, **start.variables}}
+        self._runner.write(folder / "launch.json", json.dumps(plan))
+        starter = [*commands.relay("launch"), str(folder / "launch.json")]
         return await self._tmux.launch(spec.name, self._tag(spec.name), action.launch, starter)
 
     def _environment(self, provider: Provider) -> dict[str, str]:

@@ -3,15 +3,12 @@
 import asyncio
 import os
 from pathlib import Path
-from zoneinfo import ZoneInfo
 
 import structlog
 
-from openarms.core.events import HookKind, HookReported
-from openarms.relay.hook import MAX_TEXT_BYTES
+from openarms.relay.hook import MAX_EVENT_BYTES
 from openarms.runtime.engine import Engine
-from openarms.seats.keys import SeatKeys
-from openarms.timing.resets import reset_time
+from openarms.seats.reports import Reading, ReportReader
 
 # For a hook that could write its file but not reach the socket, as in a sandbox.
 SWEEP_SECONDS = 2
@@ -20,11 +17,10 @@ log = structlog.get_logger(__name__)
 
 
 class Spool:
-    def __init__(self, engine: Engine, folder: Path, keys: SeatKeys, zone: ZoneInfo) -> None:
-        self._zone = zone
+    def __init__(self, engine: Engine, folder: Path, reader: ReportReader) -> None:
         self._engine = engine
         self._folder = folder
-        self._keys = keys
+        self._reader = reader
         self._draining = asyncio.Lock()
 
     async def run(self) -> None:
@@ -36,24 +32,22 @@ class Spool:
         """Returns when every report made before the call is committed."""
         async with self._draining:
             names = sorted(name for name in os.listdir(self._folder) if "." not in name)
-            reports = {name: report for name in names if (report := self._read(self._folder / name))}
-            await asyncio.gather(*(self._engine.submit(r, key=f"hook:{name}") for name, r in reports.items()))
-            for name in reports:
+            readings = {name: reading for name in names if (reading := self._read(self._folder / name))}
+            await asyncio.gather(
+                *(self._engine.submit(r.event, key=f"hook:{name}") for name, r in readings.items() if r.event)
+            )
+            for name, reading in readings.items():
+                self._reader.keep_note(reading)
                 (self._folder / name).unlink()
 
-    def _read(self, file: Path) -> HookReported | None:
+    def _read(self, file: Path) -> Reading | None:
         try:
             with file.open("rb") as content:
-                kind, key = content.readline(200).decode().split()
-                text = content.read(MAX_TEXT_BYTES).decode("utf-8-sig", errors="replace")
-            if launch := self._keys.launch_of(key):
-                seat = self._keys.seat_of(self._engine.state, key)
-                # “00:30” counts from when it was said, which may be long before the daemon reads it.
-                resets_at = reset_time(text, file.stat().st_mtime, self._zone) if kind == "limit" else None
-                return HookReported(seat.launch if seat else launch, HookKind(kind), text, resets_at)
-            reason = "its key is not one of this home's"
-        except (OSError, ValueError) as error:
-            reason = str(error)
-        log.warning("spool.report_set_aside", file=file.name, reason=reason)
-        file.rename(file.with_suffix(".bad"))
-        return None
+                kind, key = content.readline(300).decode().split()
+                text = content.read(MAX_EVENT_BYTES).decode("utf-8-sig", errors="replace")
+            return self._reader.read(file.name, kind, key, text, file.stat().st_mtime)
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            # The last four come from JSON that is not of the shape which its CLI is known to send.
+            log.warning("spool.report_set_aside", file=file.name, reason=repr(error)[:200])
+            file.rename(file.with_suffix(".bad"))
+            return None

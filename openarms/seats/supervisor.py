@@ -1,75 +1,202 @@
-"""Notices an agent that has gone silent, or sits at a question, in the middle of a turn.
+"""Reads what no hook reports from the panes: a prompt that has come up, a dialog, a draft in the way, a
+turn that has ended or gone silent.
 
-Only panes with a confirmed turn are looked at, and seldom. With no turn running, this costs nothing.
+Only seats that are starting, on a turn or asking are looked at: often after a change, then seldom. With
+none of those, this costs nothing. A screen is believed only once it has stood still, and the hooks made
+by then have been read.
 """
 
 import asyncio
 import time
 from collections.abc import Mapping
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass
 
 import structlog
 
-from openarms.core.events import TurnWatched
-from openarms.core.model import Phase, Seat, Stall
+from openarms.core import asks
+from openarms.core.ask import Ask, AskKind, Sight
+from openarms.core.ask_events import AskMovedToScreen, AskVanished, ScreenSeen
+from openarms.core.desk import HEADER_START
+from openarms.core.events import HookKind, HookReported, Input, TurnFaded, TurnWatched
+from openarms.core.model import Phase, Seat
 from openarms.runtime.broker import Commit
 from openarms.runtime.engine import Engine
-from openarms.seats.providers.base import Prompt, Provider
-from openarms.seats.tmux import Tmux, TmuxError
+from openarms.seats.keypad import Keypad
+from openarms.seats.providers.base import Prompt, Provider, Report
+from openarms.seats.reports import ReportReader
+from openarms.seats.spool import Spool
+from openarms.seats.tmux import Screen, Tmux, TmuxError
 
-LONGEST_INTERVAL_SECONDS = 15
+SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS = 0.25, 4
+# A hook follows its dialog, or the end of its turn, within these even on a busy machine.
+DIALOG_SECONDS, ENDING_SECONDS = 1, 2
 
 log = structlog.get_logger(__name__)
 
 
+@dataclass(slots=True)
+class _Watch:
+    """One phase of one turn, or of one ask."""
+
+    subject: object
+    due: float
+    # When the screen last turned into another kind of thing, last changed at all, and last showed progress.
+    stirred: float
+    changed: float
+    progressed: float
+    digest: str = ""
+    prompt: Prompt | None = None
+    progress: str | None = None
+
+
 class Supervisor:
-    def __init__(self, engine: Engine, providers: Mapping[str, Provider], tmux: Tmux) -> None:
+    def __init__(
+        self,
+        engine: Engine,
+        providers: Mapping[str, Provider],
+        tmux: Tmux,
+        spool: Spool,
+        reader: ReportReader,
+        keypad: Keypad,
+    ) -> None:
         self._engine = engine
         self._providers = providers
         self._tmux = tmux
-        self._patience = engine.state.fleet.times.stall
-        # By run: what its pane last showed, and since when.
-        self._seen: dict[str, tuple[str, float]] = {}
+        self._spool = spool
+        self._reader = reader
+        self._keypad = keypad
+        self._times = engine.state.fleet.times
+        self._watches: dict[str, _Watch] = {}
         self._changed = asyncio.Event()
 
     def take(self, commit: Commit) -> None:
-        if commit.changes.seats.written:
+        changes = commit.changes
+        if changes.seats.written or changes.asks.written or changes.runs.written:
             self._changed.set()
 
     async def run(self) -> None:
         while True:
-            while not self._working():
-                self._changed.clear()
-                await self._changed.wait()
-            await asyncio.sleep(min(self._patience / 4, LONGEST_INTERVAL_SECONDS))
-            working = self._working()
-            self._seen = {run: seen for run, seen in self._seen.items() if run in working}
-            try:
-                for seat in working.values():
-                    await self._look(seat)
-            except TmuxError as error:
-                log.warning("seats.look_failed", error=str(error))
+            self._changed.clear()
+            self._follow_seats()
+            name = min(self._watches, key=lambda name: self._watches[name].due, default=None)
+            delay = self._watches[name].due - time.monotonic() if name else None
+            if name and delay is not None and delay <= 0:
+                await self._visit(self._engine.state.seats[name], self._watches[name])
+                continue
+            with suppress(TimeoutError):
+                async with asyncio.timeout(delay):
+                    await self._changed.wait()
 
-    def _working(self) -> dict[str, Seat]:
-        turns = ((seat, seat.turn) for seat in self._engine.state.seats)
-        return {turn.run_id: seat for seat, turn in turns if turn and turn.phase is Phase.TAKEN}
+    def _subject(self, seat: Seat) -> object:
+        """Differs whenever what was seen before no longer counts. None if there is nothing to look for."""
+        state = self._engine.state
+        waiting = [(ask.id, ask.outcome, ask.on_screen) for ask in asks.of_seat(state, seat.id)]
+        if not seat.pane or (seat.greeted and seat.idle and not waiting):
+            return None
+        turn = seat.turn and (seat.turn.turn_id, seat.turn.phase, seat.turn.sequel, not state.run_in(seat))
+        return (seat.launch, seat.greeted, seat.at_desk, turn, waiting)
 
-    async def _look(self, seat: Seat) -> None:
-        assert seat.turn
-        if not (seat.pane and (screen := await self._tmux.look(seat.pane, seat.launch))):
-            return
-        provider, turn, now = self._providers[seat.id], seat.turn, time.monotonic()
-        progress = provider.progress(screen)
-        # A stall that the last daemon saw goes on until the pane changes.
-        shown, since = self._seen.get(turn.run_id) or (progress, now - self._patience * bool(turn.stall))
-        since = since if shown == progress else now
-        self._seen[turn.run_id] = (progress, since)
-        stall = Stall.SILENT if now - since >= self._patience else None
-        if provider.prompt(screen) is Prompt.DIALOG:
-            stall = Stall.DIALOG
-        if stall is turn.stall is Stall.DIALOG and shown != progress:
-            # Another question has taken the place of the last.
-            await self._engine.submit(TurnWatched(seat.launch, turn.run_id, None))
-            turn = replace(turn, stall=None)
-        if stall is not turn.stall:
-            await self._engine.submit(TurnWatched(seat.launch, turn.run_id, stall))
+    def _follow_seats(self) -> None:
+        now, earlier, self._watches = time.monotonic(), self._watches, {}
+        for seat in self._engine.state.seats:
+            if (subject := self._subject(seat)) is None:
+                continue
+            if seat.id in earlier and earlier[seat.id].subject == subject:
+                self._watches[seat.id] = earlier[seat.id]
+            else:
+                # A silence that the last daemon saw goes on until the pane changes.
+                progressed = now - self._times.stall * bool(seat.turn and seat.turn.silent)
+                self._watches[seat.id] = _Watch(
+                    subject, now + SHORTEST_INTERVAL_SECONDS, now, now, progressed
+                )
+
+    async def _visit(self, seat: Seat, watch: _Watch) -> None:
+        assert seat.pane
+        try:
+            if screen := await self._tmux.look(seat.pane, seat.launch):
+                await self._spool.drain()
+                seat = self._engine.state.seats[seat.id]
+                if self._subject(seat) == watch.subject and (event := await self._judge(seat, watch, screen)):
+                    await self._engine.submit(event)
+        except TmuxError as error:
+            log.warning("seats.look_failed", error=str(error))
+        now = time.monotonic()
+        longest = min(LONGEST_INTERVAL_SECONDS, self._times.stall / 4)
+        watch.due = now + min(longest, max(SHORTEST_INTERVAL_SECONDS, (now - watch.stirred) / 4))
+
+    async def _judge(self, seat: Seat, watch: _Watch, screen: Screen) -> Input | None:
+        provider, now = self._providers[seat.id], time.monotonic()
+        prompt, sight, progress = provider.prompt(screen), provider.sight(screen), provider.progress(screen)
+        if prompt is not watch.prompt:
+            watch.stirred = now
+        if watch.progress not in (None, progress):
+            watch.progressed = now
+        if sight.digest != watch.digest or (progress != watch.progress and prompt is not Prompt.DIALOG):
+            watch.changed = now
+        watch.prompt, watch.digest, watch.progress = prompt, sight.digest, progress
+        still = now - watch.changed
+
+        if waiting := asks.of_seat(self._engine.state, seat.id):
+            overtaken = (_overtaken(ask, provider, screen, sight, now - watch.stirred) for ask in waiting)
+            return next(filter(None, overtaken), None)
+        if prompt is Prompt.DIALOG and still >= DIALOG_SECONDS:
+            return await self._at_dialog(seat, provider, screen, sight)
+        if not seat.greeted and provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT):
+            return HookReported(seat.launch, HookKind.READY)
+        if seat.running_turn is None:
+            return self._before_turn(seat, provider, prompt, sight, still)
+        if provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT) and still >= ENDING_SECONDS:
+            return await self._faded(seat, provider.ending(screen), screen)
+        if provider.judged_by_screen and prompt is Prompt.UNKNOWN and still >= self._times.wait_notice:
+            return ScreenSeen(seat.id, seat.launch, AskKind.DIALOG, sight)
+        silent = now - watch.progressed >= self._times.stall
+        if seat.turn and seat.running_turn and silent is not seat.turn.silent:
+            return TurnWatched(seat.launch, seat.turn.run_id, silent)
+        return None
+
+    async def _at_dialog(self, seat: Seat, provider: Provider, screen: Screen, sight: Sight) -> Input | None:
+        choice = provider.way_out_of_limit(screen)
+        if choice is None or not await self._keypad.choose(seat, screen, choice):
+            return ScreenSeen(seat.id, seat.launch, AskKind.DIALOG, sight)
+        report = self._reader.event(seat.launch, Report(HookKind.LIMIT, sight.text), self._engine.clock())
+        return None if seat.running_turn is None else TurnFaded(seat.running_turn, report)
+
+    def _before_turn(
+        self, seat: Seat, provider: Provider, prompt: Prompt, sight: Sight, still: float
+    ) -> Input | None:
+        to_type = seat.turn is not None and seat.turn.phase is Phase.TYPING
+        if (
+            prompt is Prompt.DRAFT
+            and to_type
+            and still >= self._times.draft
+            and provider.can_save(sight.text)
+        ):
+            return ScreenSeen(seat.id, seat.launch, AskKind.DRAFT, Sight(sight.digest, sight.text))
+        puzzling = not seat.greeted or prompt is Prompt.UNKNOWN
+        if puzzling and sight.text and still >= self._times.wait_notice:
+            return ScreenSeen(seat.id, seat.launch, AskKind.DIALOG, sight)
+        return None
+
+    async def _faded(self, seat: Seat, report: Report, screen: Screen) -> Input:
+        assert seat.running_turn is not None
+        stopped_by_us = seat.turn and (seat.turn.sequel or not self._engine.state.run_in(seat))
+        # Stopped early enough, a CLI may put the turn back in its input box.
+        if stopped_by_us and self._providers[seat.id].draft(screen).startswith((HEADER_START, "[Pasted ")):
+            await self._keypad.clear(seat, screen)
+        return TurnFaded(seat.running_turn, self._reader.event(seat.launch, report, self._engine.clock()))
+
+
+def _overtaken(ask: Ask, provider: Provider, screen: Screen, sight: Sight, held_for: float) -> Input | None:
+    """What the screen says has become of an open ask. `held_for` is how long it has been of this kind."""
+    prompt = provider.prompt(screen)
+    if ask.outcome:
+        return None
+    if ask.sight:
+        return AskVanished(ask.id) if sight.digest != ask.sight.digest else None
+    if ask.on_screen:
+        return AskVanished(ask.id) if prompt is not Prompt.DIALOG and held_for >= ENDING_SECONDS else None
+    if provider.allow_choice and (screen.pane.watched or prompt is Prompt.DIALOG):
+        return AskMovedToScreen(ask.id)
+    ended = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT)
+    return AskVanished(ask.id) if ended and held_for >= ENDING_SECONDS else None

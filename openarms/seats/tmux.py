@@ -26,6 +26,10 @@ _FIELDS = (
     "pane_input_off",
     "cursor_x",
     "cursor_y",
+    "cursor_flag",
+    "keypad_cursor_flag",
+    "pane_width",
+    "window_active_clients",
     "pid",
     "pane_tty",
     "@openarms_seat",
@@ -67,28 +71,35 @@ class Pane:
     receipt: str
     cursor_x: int
     cursor_y: int
+    cursor_shown: bool
+    application_arrows: bool
+    width: int
+    # Somebody is attached, and has its window in front.
+    watched: bool
 
     @classmethod
     def parse(cls, line: str) -> "Pane":
-        id, pid, dead, status, off, x, y, server, tty, tag, mark, receipt, group, same, session = line.split(
-            "|", len(_FIELDS) - 1
-        )
-        launch, _, launched_pid = mark.partition("-")
+        field = dict(zip(_FIELDS, line.split("|", len(_FIELDS) - 1), strict=True))
+        launch, _, launched_pid = field["@openarms_launch"].partition("-")
         return cls(
-            id,
-            session,
-            tag,
-            launch if launched_pid == pid and same == "1" else "",
-            group,
-            int(pid),
-            int(server),
-            tty,
-            dead == "1",
-            status,
-            off != "1",
-            receipt,
-            int(x),
-            int(y),
+            field["pane_id"],
+            field["session_name"],
+            field["@openarms_seat"],
+            launch if launched_pid == field["pane_pid"] and field[_SAME_PROGRAM] == "1" else "",
+            field["@openarms_group"],
+            int(field["pane_pid"]),
+            int(field["pid"]),
+            field["pane_tty"],
+            field["pane_dead"] == "1",
+            field["pane_dead_status"],
+            field["pane_input_off"] != "1",
+            field["@openarms_turn"],
+            int(field["cursor_x"]),
+            int(field["cursor_y"]),
+            field["cursor_flag"] == "1",
+            field["keypad_cursor_flag"] == "1",
+            int(field["pane_width"]),
+            field["window_active_clients"] not in ("", "0"),
         )
 
 
@@ -96,12 +107,15 @@ class Pane:
 class Screen:
     pane: Pane
     rows: list[str]
+    # The same rows, with their colours.
+    styled: list[str]
+    title: str
 
 
 class Tmux:
     def __init__(self, runner: Runner, program: str, socket: str | None, channel: str) -> None:
         self._runner = runner
-        self._command = [program, "-u", *(("-L", socket) if socket else ())]
+        self.command = [program, "-u", *(("-L", socket) if socket else ())]
         self._channel = channel
         self._launching = asyncio.Lock()
         self._paste_flags: str | None = None
@@ -196,25 +210,37 @@ class Tmux:
         return [replace(pane, launch="") if pane.group in gone else pane for pane in panes]
 
     async def _in_front(self, groups: Sequence[str]) -> set[str]:
-        command = ["ps", "-o", "pid=", "-o", "tpgid=", "-p", ",".join(groups)]
+        listed = await self._ps("pid=", "-o", "tpgid=", "-p", ",".join(groups))
+        rows = (line.split() for line in listed.splitlines())
+        return {row[0] for row in rows if len(row) == 2 and row[0] == row[1]}
+
+    async def front_of(self, pane: Pane) -> tuple[str, str]:
+        """The process group that has the pane's terminal, and its leader's command line."""
+        group = (await self._ps("tpgid=", "-p", str(pane.pid))).strip()
+        return group, (await self._ps("args=", "-ww", "-p", group)).strip() if group.isdecimal() else ""
+
+    async def _ps(self, *arguments: str) -> str:
         try:
-            finished = await self._runner.run(command, timeout=_TIMEOUT_SECONDS)
+            return (await self._runner.run(["ps", "-o", *arguments], timeout=_TIMEOUT_SECONDS)).output
         except OSError as error:
             raise TmuxError(f"ps could not be run: {error}") from error
-        rows = (line.split() for line in finished.output.splitlines())
-        return {row[0] for row in rows if len(row) == 2 and row[0] == row[1]}
 
     async def look(self, pane_id: str, launch: str) -> Screen | None:
         """The pane as it is now, or None unless this launch is alive in it."""
+        screen = await self.capture(pane_id)
+        return screen if screen and screen.pane.launch == launch and not screen.pane.dead else None
+
+    async def capture(self, pane_id: str) -> Screen | None:
+        listing = ["list-panes", "-t", pane_id, "-f", f"#{{==:#{{pane_id}},{pane_id}}}", "-F"]
+        capture = ["capture-pane", "-p", "-t", pane_id]
         try:
-            facts, *rows = await self._run(
-                ["list-panes", "-t", pane_id, "-f", f"#{{==:#{{pane_id}},{pane_id}}}", "-F", _FORMAT],
-                ["capture-pane", "-p", "-t", pane_id],
+            facts, title, *rows = await self._run(
+                [*listing, _FORMAT], [*listing, "#{pane_title}"], capture, [*capture, "-e"]
             )
         except _Gone:
             return None
         [pane] = await self._parse([facts])
-        return Screen(pane, rows) if pane.launch == launch and not pane.dead else None
+        return Screen(pane, rows[: len(rows) // 2], rows[len(rows) // 2 :], title)
 
     async def send(self, pane_id: str, launch: str, file: Path, *, receipt: str | None = None) -> bool:
         """Give a file's bytes to the program in a pane, if it is still this launch. True if they went.
@@ -243,7 +269,7 @@ class Tmux:
 
     async def wait_for_a_death(self) -> None:
         """Returns when a seat's program or the server ends, and at once if there is no server."""
-        await self._runner.run([*self._command, "wait-for", self._channel], timeout=None, tethered=True)
+        await self._runner.run([*self.command, "wait-for", self._channel], timeout=None, tethered=True)
 
     async def _flags(self) -> str:
         # From 3.7 on, tmux spells out control characters, the paste brackets included, unless given -S.
@@ -255,7 +281,7 @@ class Tmux:
     async def _run(self, *commands: Sequence[str], cwd: Path | str = "/") -> list[str]:
         arguments = [word for command in commands for word in (";", *command)][1:]
         try:
-            finished = await self._runner.run([*self._command, *arguments], cwd=cwd, timeout=_TIMEOUT_SECONDS)
+            finished = await self._runner.run([*self.command, *arguments], cwd=cwd, timeout=_TIMEOUT_SECONDS)
         except OSError as error:
             raise TmuxError(f"tmux could not be run: {error}") from error
         if finished.exit_code != 0:

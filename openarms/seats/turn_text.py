@@ -2,6 +2,7 @@
 its header, start a CLI's `/` or `!` command.
 """
 
+from openarms.core.desk import HEADER_START
 from openarms.core.model import Run, Session
 from openarms.plain_text import without_controls
 
@@ -15,7 +16,7 @@ _MAX_LABEL = 64
 def header(run: Run, asked_in: Session) -> str:
     thread = asked_in.place and asked_in.place.thread
     topic = asked_in.title or (f"no. {thread}" if thread else "General")
-    return f"[OpenArms | topic: {_label(topic)} | from: {_label(run.sender)} | turn: {run.turn_id}]"
+    return f"{HEADER_START}topic: {_label(topic)} | from: {_label(run.sender)} | turn: {run.turn_id}]"
 
 
 def bracketed(text: str) -> str:

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import Mapping
-from pathlib import Path
 
 from openarms.core.actions import InterruptTurn, PressEnter, TypeTurn
 from openarms.core.events import TurnMetDialog, TurnTyped, TurnWithdrawn
 from openarms.core.model import Phase, Run, Seat
+from openarms.home import Home
 from openarms.plain_text import without_controls
 from openarms.runner import Runner
 from openarms.runtime.backoff import Backoff
@@ -25,14 +25,14 @@ class Typist:
         self,
         engine: Engine,
         providers: Mapping[str, Provider],
-        folders: Path,
+        home: Home,
         runner: Runner,
         tmux: Tmux,
         watcher: Watcher,
     ) -> None:
         self._engine = engine
         self._providers = providers
-        self._folders = folders
+        self._home = home
         self._runner = runner
         self._tmux = tmux
         self._watcher = watcher
@@ -73,6 +73,8 @@ class Typist:
                 return
             if seen := await self._look(action, Phase.TAKEN):
                 seat, screen = seen
+                if action.at_dialog not in ("", provider.sight(screen).digest):
+                    return
                 if provider.can_interrupt(screen):
                     await self._send(seat, "interrupt", provider.interrupt_key)
                     return
@@ -82,16 +84,19 @@ class Typist:
 
     async def _paste(self, seat: Seat, run: Run) -> bool:
         header = turn_text.header(run, self._engine.state.sessions[run.asked_in])
-        text = f"{header}\n{without_controls(run.text)}"
+        text = f"{header}\n{without_controls(run.sequel or run.text)}"
         provider = self._providers[seat.id]
         if len(text.encode()) > turn_text.MAX_PASTE_BYTES or provider.would_alter(text):
-            file = self._folders / seat.id / f"turn-{run.turn_id}.md"
+            file = self._home.readable(self._home.seats / seat.id)[0] / f"{run.turn_id}.md"
             self._runner.write(file, text)
             text = (
                 f"{header}\nThis turn could not be pasted. Read all of it in the file {file} and act on it."
             )
-        delay = provider.seat.submit_delay
-        keys = turn_text.bracketed(text) + ("" if delay else _ENTER)
+        delay = provider.submit_delay
+        pastes = provider.pastes(text, () if run.sequel else run.files)
+        keys = "".join(turn_text.bracketed(without_controls(paste)) for paste in pastes) + (
+            "" if delay else _ENTER
+        )
         pasted = await self._send(seat, "paste", keys, receipt=run.turn_id)
         if pasted and delay:
             await asyncio.sleep(delay)
@@ -124,6 +129,6 @@ class Typist:
 
     async def _send(self, seat: Seat, name: str, keys: str, receipt: str | None = None) -> bool:
         assert seat.pane
-        file = self._folders / seat.id / name
+        file = self._home.seats / seat.id / name
         self._runner.write(file, keys)
         return await self._tmux.send(seat.pane, seat.launch, file, receipt=receipt)

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 
-from openarms.core import events
+from openarms.core import asks, events
+from openarms.core.ask_events import AskAnswered
 from openarms.core.card_events import CardRequested
 from openarms.core.fleet import Place
 from openarms.core.model import Actor
@@ -18,13 +19,17 @@ _ROW_LETTERS = 26
 
 def keyboard(buttons: Sequence[Button], wording: Wording) -> InlineKeyboardMarkup | None:
     rows: list[list[InlineKeyboardButton]] = []
+    last = None
     for button in buttons:
         label = wording.button(button)
         data = f"{button.verb}:{button.card}:{button.version}:{_short(button.seat)}:{button.subject}"
         full = rows and (len(rows[-1]) == 4 or sum(len(b.text) for b in rows[-1]) + len(label) > _ROW_LETTERS)
-        if not rows or full or button.verb in (Verb.PAUSE, Verb.RESUME):
+        if not rows or full or Verb.CHOOSE in (button.verb, last) or button.verb in (Verb.PAUSE, Verb.RESUME):
             rows.append([])
         rows[-1].append(InlineKeyboardButton(label, callback_data=data))
+        last = button.verb
+    if rows and wording.typed_decisions:
+        rows.append([InlineKeyboardButton(wording.say("tap", "type_it"), callback_data="-")])
     return InlineKeyboardMarkup(rows) if rows else None
 
 
@@ -43,6 +48,9 @@ def meaning(data: str, place: Place, seats: Iterable[str]) -> events.Input | Non
         )
     if seat:
         return events.SeatRequested(verb, seat, Actor.OWNER, place=place, run_id=subject)
+    if verb in asks.VERBS:
+        ask, _, choice = subject.partition(".")
+        return AskAnswered(ask, verb, choice)
     if verb in (Verb.DELIVER, Verb.DROP):
         return events.OldMessageDecided(subject, verb is Verb.DELIVER)
     return events.ScheduleRequested(verb, subject) if verb in (Verb.PAUSE, Verb.RESUME, Verb.DELETE) else None

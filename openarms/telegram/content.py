@@ -35,6 +35,8 @@ class Content:
     card: str | None = None
     # A file's name and bytes. The text is then its caption.
     file: tuple[str, bytes] | None = None
+    photo: bytes | None = None
+    silent: bool = False
 
 
 def of_card(wording: Wording, state: State, card: Card, troubles: dict[str, standing.Standing]) -> Content:
@@ -52,7 +54,10 @@ class Composer:
 
     async def compose(self, action: SendAnswer | SendNotice | SendView) -> Content:
         if isinstance(action, SendAnswer):
-            return Content(action.text)
+            heading = (
+                f"{self._wording.notice(action.heading, {'seat': action.seat})}\n" if action.heading else ""
+            )
+            return Content(heading + action.text, silent=action.silent)
         return self._notice(action) if isinstance(action, SendNotice) else await self._view(action)
 
     def _notice(self, action: SendNotice) -> Content:

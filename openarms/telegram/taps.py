@@ -5,6 +5,7 @@ from telegram import Bot, CallbackQuery
 from telegram.error import TelegramError
 
 from openarms.core import events, standing
+from openarms.core.ask_events import AskAnswered
 from openarms.core.card_events import CardRequested
 from openarms.core.fleet import Place
 from openarms.core.notices import Verb
@@ -58,6 +59,8 @@ class Taps:
         wording, state = self._wording, self._engine.state
         if isinstance(event, events.UpdateIgnored):
             return wording.say("tap", "not_yours")
+        if isinstance(event, AskAnswered):
+            return wording.say("tap", "ask_expired" if reply.refused else "done")
         if isinstance(event, events.OldMessageDecided):
             return wording.say(
                 "tap", "expired" if reply.refused else "delivered" if event.deliver else "dropped"

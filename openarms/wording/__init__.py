@@ -8,7 +8,7 @@ from importlib.resources import files
 from zoneinfo import ZoneInfo
 
 from openarms.core.model import Lane
-from openarms.core.notices import Button, Notice
+from openarms.core.notices import Button, Notice, Verb
 from openarms.core.standing import Standing
 
 # Characters of somebody else's words on a card or in a notice. The log has them whole.
@@ -17,8 +17,15 @@ EXCERPT = 400
 
 class Wording:
     def __init__(
-        self, language: str, zone: ZoneInfo | None = None, clock: Callable[[], float] = time.time
+        self,
+        language: str,
+        zone: ZoneInfo | None = None,
+        clock: Callable[[], float] = time.time,
+        *,
+        typed_decisions: bool = False,
     ) -> None:
+        # Taps do not reach OpenArms, so a button's words have to be sent as a reply.
+        self.typed_decisions = typed_decisions
         self.phrases = tomllib.loads(files(__name__).joinpath(f"{language}.toml").read_text(encoding="utf-8"))
         self.zone = zone or ZoneInfo("UTC")
         self.clock = clock
@@ -47,8 +54,12 @@ class Wording:
         return self.say("card", "next", move=self.fill("next", standing.wait, standing.values, limit))
 
     def button(self, button: Button) -> str:
+        if button.verb is Verb.KEY:
+            return self.say("key", button.subject.partition(".")[2])
         group = "seat_button" if button.seat else "button"
-        return self.say(group, button.verb, seat=button.seat, number=button.subject)
+        return self.say(
+            group, button.verb, seat=button.seat, number=button.subject, label=excerpt(button.label, 60)
+        )
 
     def moment(self, moment: float, *, dated: bool = False) -> str:
         """The time of day alone, where that can only mean the coming one."""

@@ -2,11 +2,22 @@
 
 from openarms.config import Config
 from openarms.errors import Problem
+from openarms.seats.providers.antigravity import Antigravity
 from openarms.seats.providers.base import Provider
+from openarms.seats.providers.claude import Claude
+from openarms.seats.providers.codex import Codex
 from openarms.seats.providers.custom import Custom
+from openarms.seats.providers.gemini import Gemini
 from openarms.seats.providers.hermes import Hermes
 
-PROVIDERS: dict[str, type[Provider]] = {"custom": Custom, "hermes": Hermes}
+PROVIDERS: dict[str, type[Provider]] = {
+    "antigravity": Antigravity,
+    "claude": Claude,
+    "codex": Codex,
+    "custom": Custom,
+    "gemini": Gemini,
+    "hermes": Hermes,
+}
 
 
 def for_seats(config: Config) -> dict[str, Provider]:

@@ -1,18 +1,29 @@
 """What differs from one agent CLI to the next. Everything else about a seat is shared."""
 
+import hashlib
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
+from typing import Any
 
 from openarms.config import SeatConfig
+from openarms.core.ask import Outcome, Permission, Sight
+from openarms.core.events import HookKind
+from openarms.home import Home
 from openarms.runner import Runner
+from openarms.seats import screens
 from openarms.seats.tmux import Screen
 
-_KEYS = {"ctrl-c": "\x03", "escape": "\x1b"}
+CTRL_C, ESCAPE = "\x03", "\x1b"
+_KEYS = {"ctrl-c": CTRL_C, "escape": ESCAPE}
 # Spinners and clocks move while nothing else does.
 _NOT_WORDS = re.compile(r"\d[\d.:,]* ?(ms|[smh]\b)?|[\W_]")
+_CLOCK = re.compile(r"\(\d+s\b[^)]*\)")
+_DIALOG_ROWS = 14
+_IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 class Prompt(Enum):
@@ -25,30 +36,135 @@ class Prompt(Enum):
     UNKNOWN = auto()
 
 
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """What a launch has to work with."""
+
+    runner: Runner
+    home: Home
+    # The seat's own, for the files that configure it.
+    folder: Path
+    environment: Mapping[str, str]
+    instructions: str
+    # Holds the CLI's name for the conversation to take up, once anything has been said in it.
+    note: Path
+    approval_seconds: int
+
+
+@dataclass(frozen=True, slots=True)
+class Start:
+    options: Sequence[str] = ()
+    variables: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What one of the CLI's own hook events, or its screen, amounts to."""
+
+    kind: HookKind
+    text: str = ""
+    source: str = ""
+    # What a later launch needs in order to resume this conversation.
+    note: str = ""
+    permission: Permission | None = None
+    # The files that the permission is to edit.
+    paths: Sequence[str] = ()
+
+
 class Provider(ABC):
     default_command: tuple[str, ...] = ()
     default_interrupt_key: str | None = None
+    default_submit_delay: float = 0
     # Text that the CLI would expand or alter even inside a paste. A turn that holds any goes by file.
     own_syntax: re.Pattern[str] | None = None
+    # Its command line, as `ps` shows it. With none, a pane is adopted only once its agent says `ready`.
+    process: re.Pattern[str] | None = None
+    # With one of these in its command, the seat's configuration has chosen how it is to ask.
+    approval_options: tuple[str, ...] = ()
+    # No hook says when it is ready, or that a turn was cut short, and its screen can be trusted to.
+    judged_by_screen = False
+    dismisses_dialogs = False
+    denial_ends_turn = False
+    # Labels in its permission dialog.
+    allow_choice: re.Pattern[str] | None = None
+    deny_choice: re.Pattern[str] | None = None
 
     def __init__(self, seat: SeatConfig) -> None:
         self.seat = seat
         self.command = seat.command or list(self.default_command)
         self.interrupt_key = _KEYS[seat.interrupt_key] if seat.interrupt_key else self.default_interrupt_key
+        self.submit_delay = self.default_submit_delay if seat.submit_delay is None else seat.submit_delay
+        chosen = any(word.partition("=")[0] in self.approval_options for word in self.command)
+        self.must_ask = seat.approvals != "own" and not chosen
 
-    @abstractmethod
-    def prepare(self, runner: Runner, environment: Mapping[str, str], instructions: str) -> dict[str, str]:
-        """Set up what the CLI needs before a launch, and return the variables to add."""
+    def start(self, setting: Setting) -> Start:
+        """Set up what the CLI needs before a launch."""
+        return Start()
+
+    def before_adoption(self, runner: Runner, home: Home, environment: Mapping[str, str]) -> None:
+        """Set up, or insist on, what an agent that a person starts needs in order to report."""
+        return
+
+    def pastes(self, text: str, files: Sequence[str]) -> list[str]:
+        """A turn, with those of its files that the CLI can attach. The text names them all by path."""
+        return [text]
+
+    def would_alter(self, text: str) -> bool:
+        return self.own_syntax is not None and self.own_syntax.search(text) is not None
+
+    def read_event(self, payload: Mapping[str, Any], name: str, runner: Runner) -> Report | None:
+        return None
+
+    def decision(self, outcome: Outcome) -> str:
+        """What a hook that has waited is to print."""
+        return ""
 
     @abstractmethod
     def read_prompt(self, screen: Screen) -> Prompt: ...
 
-    def resume_options(self, runner: Runner, note: Path) -> list[str]:
-        """What to add to the command to take up a conversation, of which its bridge keeps this note."""
-        return []
+    def prompt(self, screen: Screen) -> Prompt:
+        """The seat's own patterns come before the provider's reading."""
+        if _shows(screen, self.seat.dialog_pattern):
+            return Prompt.DIALOG
+        if _shows(screen, self.seat.busy_pattern):
+            return Prompt.BUSY
+        return self.read_prompt(screen) if screen.pane.takes_input else Prompt.UNKNOWN
 
     def can_interrupt(self, screen: Screen) -> bool:
-        return self.prompt(screen) is Prompt.BUSY
+        prompt = self.prompt(screen)
+        return prompt is Prompt.BUSY or (prompt is Prompt.DIALOG and self.dismisses_dialogs)
+
+    @abstractmethod
+    def draft(self, screen: Screen) -> str:
+        """What the input box shows, while the prompt is a DRAFT."""
+
+    def can_save(self, draft: str) -> bool:
+        """Whether this is all of the draft. A long one scrolls, and a long paste shows as a placeholder."""
+        return draft.count("\n") < 6 and "[pasted " not in draft.lower()
+
+    def clearing_keys(self, draft: str) -> str:
+        return CTRL_C
+
+    def ending(self, screen: Screen) -> Report:
+        """Why the turn is over, going by a prompt that is free again."""
+        return Report(HookKind.ANSWER)
+
+    def way_out_of_limit(self, screen: Screen) -> int | None:
+        """If this dialog announces a usage limit, the choice that just ends the turn."""
+        return None
+
+    def dialog_rows(self, screen: Screen) -> list[str]:
+        return screens.words_of(screen.rows)[-_DIALOG_ROWS:]
+
+    def menu(self, screen: Screen) -> screens.Menu | None:
+        return screens.menu(self.dialog_rows(screen)) if self.prompt(screen) is Prompt.DIALOG else None
+
+    def sight(self, screen: Screen) -> Sight:
+        prompt, menu = self.prompt(screen), self.menu(screen)
+        text = self.draft(screen) if prompt is Prompt.DRAFT else "\n".join(self.dialog_rows(screen))
+        steady = "" if prompt is Prompt.BUSY else screens.squeezed(_CLOCK.sub("", text))
+        digest = hashlib.sha256(f"{prompt} {steady}".encode()).hexdigest()[:16]
+        return Sight(digest, text, menu.choices if menu else (), tuple(screen.styled), screen.pane.width)
 
     def progress(self, screen: Screen) -> str:
         """Changes whenever the agent shows that it is getting somewhere. Repeating a line is not that."""
@@ -59,16 +175,14 @@ class Provider(ABC):
     def output_rows(self, screen: Screen) -> list[str]:
         return screen.rows
 
-    def would_alter(self, text: str) -> bool:
-        return self.own_syntax is not None and self.own_syntax.search(text) is not None
 
-    def prompt(self, screen: Screen) -> Prompt:
-        """The seat's own patterns come before the provider's reading."""
-        if _shows(screen, self.seat.dialog_pattern):
-            return Prompt.DIALOG
-        if _shows(screen, self.seat.busy_pattern):
-            return Prompt.BUSY
-        return self.read_prompt(screen) if screen.pane.takes_input else Prompt.UNKNOWN
+def line_clearing_keys(draft: str) -> str:
+    """To the end, then Ctrl+U for each line and a backspace between them."""
+    return "\x05\x15" + "\x7f\x15" * draft.count("\n")
+
+
+def images_in(files: Sequence[str]) -> list[str]:
+    return [file for file in files if file.lower().endswith(_IMAGES)]
 
 
 def _shows(screen: Screen, pattern: re.Pattern[str] | None) -> bool:

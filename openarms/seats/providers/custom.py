@@ -1,26 +1,38 @@
 """Any terminal program that takes a bracketed paste and calls openarms-hook."""
 
 import re
-from collections.abc import Mapping
 
-from openarms.runner import Runner
-from openarms.seats.providers.base import Prompt, Provider
+from openarms.seats import screens
+from openarms.seats.providers.base import Prompt, Provider, line_clearing_keys
 from openarms.seats.tmux import Screen
 
 _QUESTION = re.compile(
     r"([\[(]y(es)?\s*/\s*n(o)?\b[^\])]*[\])]|\[yes\]\s+no|yes\s+\[no\]|pass(word|phrase)[^:]*:)[\s?:>]*$",
     re.IGNORECASE,
 )
+_INPUT = re.compile(r"[\w-]{0,20}[>❯›]{1,3} (\S.*)")  # noqa: RUF001
 
 
 class Custom(Provider):
-    def prepare(self, runner: Runner, environment: Mapping[str, str], instructions: str) -> dict[str, str]:
-        return {}
-
     def read_prompt(self, screen: Screen) -> Prompt:
         # Only the cursor's row: a question higher up has been answered, or is part of an answer.
-        return Prompt.DIALOG if _QUESTION.search(screen.rows[screen.pane.cursor_y]) else Prompt.IDLE
+        if _QUESTION.search(screen.rows[screen.pane.cursor_y]):
+            return Prompt.DIALOG
+        return Prompt.DRAFT if self.draft(screen) else Prompt.IDLE
+
+    def draft(self, screen: Screen) -> str:
+        # With the cursor before them, the words are a placeholder.
+        typed = _INPUT.match(screen.rows[screen.pane.cursor_y])
+        return typed[1] if typed and screen.pane.cursor_x > typed.start(1) else ""
+
+    def clearing_keys(self, draft: str) -> str:
+        return line_clearing_keys(draft)
+
+    def menu(self, screen: Screen) -> screens.Menu | None:
+        asked = screen.rows[screen.pane.cursor_y]
+        return screens.menu([asked]) if _QUESTION.search(asked) else super().menu(screen)
 
     def can_interrupt(self, screen: Screen) -> bool:
         # With no pattern for it, the only sign of being busy is that its turn has not ended.
-        return self.prompt(screen) is (Prompt.BUSY if self.seat.busy_pattern else Prompt.IDLE)
+        busy = (Prompt.BUSY,) if self.seat.busy_pattern else (Prompt.IDLE, Prompt.DRAFT)
+        return self.prompt(screen) in busy

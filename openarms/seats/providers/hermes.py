@@ -1,12 +1,15 @@
 """Hermes. Its turns, answers and tools go through the plugin in bridges/hermes."""
 
 import re
-from collections.abc import Mapping
-from pathlib import Path
+from collections.abc import Mapping, Sequence
+from itertools import takewhile
 
+from openarms.home import Home
+from openarms.relay import paths
 from openarms.runner import Runner
+from openarms.seats import screens
 from openarms.seats.providers import hermes_plugin
-from openarms.seats.providers.base import Prompt, Provider
+from openarms.seats.providers.base import Prompt, Provider, Setting, Start, images_in
 from openarms.seats.tmux import Screen
 
 _DIALOG_ICONS = ("⚠", "?", "✎", "🔐", "🔑")
@@ -31,18 +34,40 @@ class Hermes(Provider):
         # What looks like the remains of a terminal's escape codes, which it removes.
         r"|0[01]~|\^\[|<\d+;\d+;\d+[Mm]"
     )
+    process = re.compile(r"(\S*python\S* )?\S*\bhermes( (?!gateway)|$)")
+    approval_options = ("--yolo",)
+    # At an approval or a question, the interrupt key refuses it and then interrupts.
+    dismisses_dialogs = True
+    allow_choice = re.compile("Allow once")
+    deny_choice = re.compile("Deny")
 
-    def prepare(self, runner: Runner, environment: Mapping[str, str], instructions: str) -> dict[str, str]:
-        hermes_plugin.install(runner, hermes_plugin.home_of(runner, self.command, environment))
-        return {"HERMES_EPHEMERAL_SYSTEM_PROMPT": instructions}
+    def start(self, setting: Setting) -> Start:
+        self.before_adoption(setting.runner, setting.home, setting.environment)
+        session = (setting.runner.read(setting.note) or "").strip()
+        variables = {"HERMES_EPHEMERAL_SYSTEM_PROMPT": setting.instructions}
+        if self.must_ask:
+            variables[paths.APPROVAL_SECONDS] = str(setting.approval_seconds)
+        return Start([f"--resume={session}"] if session else [], variables)
 
-    def resume_options(self, runner: Runner, note: Path) -> list[str]:
-        session = (runner.read(note) or "").strip()
-        return [f"--resume={session}"] if session else []
+    def before_adoption(self, runner: Runner, home: Home, environment: Mapping[str, str]) -> None:
+        hermes_plugin.install(runner, hermes_plugin.home_of(runner, self.command, environment), home.root)
 
-    def can_interrupt(self, screen: Screen) -> bool:
-        # At an approval or a question, the key refuses it and then interrupts.
-        return self.prompt(screen) in (Prompt.BUSY, Prompt.DIALOG)
+    def pastes(self, text: str, files: Sequence[str]) -> list[str]:
+        # It attaches one image, whose path leads the turn. Its @file reads only within its own folder.
+        images = [f'"{file}" ' for file in images_in(files) if '"' not in file]
+        return ["".join([*images[:1], text])]
+
+    def draft(self, screen: Screen) -> str:
+        top = _box_top(screen)
+        rows = takewhile(lambda row: not screens.is_rule(row), screen.rows[top:])
+        prompt = _INPUT_PROMPT.match(screen.rows[top])
+        return "\n".join(row[prompt.end() + 1 :] for row in rows).rstrip() if prompt else ""
+
+    def dialog_rows(self, screen: Screen) -> list[str]:
+        rows = screen.rows[: screen.pane.cursor_y]
+        top = max((y for y, row in enumerate(rows) if row.startswith("╭─")), default=0)
+        end = next((y for y in range(top, len(rows)) if rows[y].startswith("╰─")), len(rows) - _STATUS_ROWS)
+        return screens.words_of(rows[top:end])
 
     def output_rows(self, screen: Screen) -> list[str]:
         spinner = max(0, screen.pane.cursor_y - _STATUS_ROWS)
@@ -54,7 +79,8 @@ class Hermes(Provider):
 
         The rules around the box are no guide: Hermes drops them in a narrow or resized pane.
         """
-        row = screen.rows[screen.pane.cursor_y]
+        top = _box_top(screen)
+        row = screen.rows[top]
         if row.startswith(_DIALOG_ICONS):
             return Prompt.DIALOG
         if row.startswith(_BUSY_ICON):
@@ -62,4 +88,11 @@ class Hermes(Provider):
         prompt = _INPUT_PROMPT.match(row)
         if not prompt or screen.pane.cursor_x <= prompt.end():
             return Prompt.UNKNOWN
-        return Prompt.IDLE if prompt.end() == len(row) else Prompt.DRAFT
+        return Prompt.IDLE if prompt.end() == len(row) and top == screen.pane.cursor_y else Prompt.DRAFT
+
+
+def _box_top(screen: Screen) -> int:
+    """The further rows of a draft are indented, and lie between two rules."""
+    rows, cursor = screen.rows, screen.pane.cursor_y
+    top = next((y for y in range(cursor, 0, -1) if rows[y][:1].strip()), cursor)
+    return top if screens.is_rule(rows[top - 1]) else cursor

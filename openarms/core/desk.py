@@ -1,0 +1,40 @@
+"""Turns that OpenArms did not type. They are shown in the forum, and never become runs."""
+
+from dataclasses import replace
+
+from openarms.core import events
+from openarms.core.actions import SendAnswer
+from openarms.core.events import HookKind
+from openarms.core.model import Seat
+from openarms.core.notices import Notice
+from openarms.core.step import Step
+
+HEADER_START = "[OpenArms | "
+
+
+def prompted(step: Step, seat: Seat, report: events.HookReported) -> None:
+    """With no text, the agent has begun a turn by itself, as when a background task ends."""
+    # With a header, it is a turn of ours that was given up, or that the CLI reports for a second time.
+    typed = report.text.strip() if HEADER_START not in report.text else ""
+    if seat.running_turn is not None:
+        seat = replace(seat, interjected=True)
+    else:
+        seat = replace(seat, at_desk=True, interjected=False, source=report.source)
+    if typed:
+        seat = replace(seat, topic="")
+        _mirror(step, step.desk_topic(seat.id), seat, Notice.TYPED_AT_DESK, typed, silent=True)
+    step.seats.put(seat)
+
+
+def ended(step: Step, seat: Seat, report: events.HookReported) -> None:
+    """`seat` is as it was before the report."""
+    topic = seat.topic or step.desk_topic(seat.id)
+    if report.kind is HookKind.ANSWER and report.text.strip() and (seat.at_desk or seat.interjected):
+        _mirror(step, topic, seat, Notice.SAID_AT_DESK, report.text, silent=not seat.topic)
+    elif report.kind in (HookKind.ERROR, HookKind.LIMIT) and seat.at_desk and not seat.stopping_for:
+        _mirror(step, topic, seat, Notice.FAILED_AT_DESK, report.text, silent=not seat.topic)
+
+
+def _mirror(step: Step, topic: str, seat: Seat, heading: Notice, text: str, *, silent: bool) -> None:
+    if place := step.sessions[topic].place:
+        step.do(SendAnswer(place, text, heading, seat.id, silent))

@@ -1,0 +1,160 @@
+"""Answers dialogs with keys. A key goes only to a screen that was just seen to be the one decided on."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from openarms.core.actions import LookAtScreen, PressKeys
+from openarms.core.ask import Ask, AskKind, Key, Outcome, Permission, Sight
+from openarms.core.ask_events import AskPressed, ScreenSeen
+from openarms.core.model import Seat
+from openarms.runner import Runner
+from openarms.runtime.backoff import Backoff
+from openarms.runtime.engine import Engine
+from openarms.runtime.outbox import Job
+from openarms.seats import screens
+from openarms.seats.providers.base import ESCAPE, Prompt, Provider
+from openarms.seats.spool import Spool
+from openarms.seats.tmux import Screen, Tmux
+
+_PLAIN_KEYS = {Key.ENTER: "\r", Key.ESCAPE: ESCAPE, Key.TAB: "\t", Key.SPACE: " "}
+_ARROWS = {Key.UP: "A", Key.DOWN: "B", Key.RIGHT: "C", Key.LEFT: "D"}
+# For a dialog to follow its hook, and for a screen to follow a key.
+_APPEARANCE_SECONDS, _REACTION_SECONDS = 5, 1.5
+
+
+class Keypad:
+    def __init__(
+        self,
+        engine: Engine,
+        providers: Mapping[str, Provider],
+        folders: Path,
+        runner: Runner,
+        tmux: Tmux,
+        spool: Spool,
+        last_screen: Callable[[str], Awaitable[Screen | None]],
+    ) -> None:
+        self._engine = engine
+        self._providers = providers
+        self._folders = folders
+        self._runner = runner
+        self._tmux = tmux
+        self._spool = spool
+        self._last_screen = last_screen
+
+    async def show(self, job: Job[LookAtScreen]) -> None:
+        name, asked_in = job.action.seat, job.action.place.session_id
+        if not (seat := self._engine.state.seats.get(name)):
+            return
+        live = await self._look(seat)
+        screen = live or await self._last_screen(name)
+        sight = self._providers[name].sight(screen) if screen else Sight("")
+        await job.finish(ScreenSeen(name, seat.launch if live else "", AskKind.SCREEN, sight, asked_in))
+
+    async def perform(self, job: Job[PressKeys]) -> None:
+        if not (ask := self._engine.state.asks.get(job.action.ask)):
+            return
+        seat = self._engine.state.seat_of(ask.launch)
+        if seat and ask.permission:
+            await job.finish(AskPressed(ask.id, await self._answer_permission(seat, ask, ask.permission)))
+        elif seat and not job.resumed:
+            await job.finish(await self._answer_sight(seat, ask))
+        else:
+            await job.finish(AskPressed(ask.id, pressed=False))
+
+    async def _answer_permission(self, seat: Seat, ask: Ask, permission: Permission) -> bool:
+        """Safe to try again: another request for the very same thing would have been reported first."""
+        provider, allow = self._providers[seat.id], bool(ask.outcome and ask.outcome.allows)
+
+        def choice_for(screen: Screen, allow: bool) -> int | None:
+            menu, label = provider.menu(screen), provider.allow_choice if allow else provider.deny_choice
+            labels = enumerate(menu.choices if menu else ())
+            return next((number for number, text in labels if label and label.fullmatch(text)), None)
+
+        def is_asking(screen: Screen) -> bool:
+            shown = screens.squeezed("".join(provider.dialog_rows(screen)))
+            return choice_for(screen, allow=True) is not None and screens.squeezed(permission.sign) in shown
+
+        if not await self._await(seat, is_asking, _APPEARANCE_SECONDS):
+            return False
+        await self._spool.drain()
+        screen = await self._look(seat)
+        later = (other for other in self._engine.state.asks if other.seat == seat.id and other.permission)
+        if not (screen and is_asking(screen)) or any(o.on_screen and o.since > ask.since for o in later):
+            return False
+        choice = choice_for(screen, allow)
+        return await (self._send(seat, ESCAPE) if choice is None else self.choose(seat, screen, choice))
+
+    async def _answer_sight(self, seat: Seat, ask: Ask) -> AskPressed:
+        assert ask.sight
+        provider, digest = self._providers[seat.id], ask.sight.digest
+        if not (screen := await self._look(seat)):
+            return AskPressed(ask.id, pressed=False)
+        if provider.sight(screen).digest != digest:
+            return AskPressed(ask.id, False, provider.sight(screen) if ask.kind is AskKind.SCREEN else None)
+        if ask.outcome is Outcome.SAVED:
+            return AskPressed(ask.id, await self.clear(seat, screen))
+        if ask.outcome is Outcome.CHOSEN:
+            pressed = await self.choose(seat, screen, int(ask.choice))
+        else:
+            pressed = await self._press(seat, screen, Key(ask.choice))
+        after = await self._await(seat, lambda now: provider.sight(now).digest != digest, _REACTION_SECONDS)
+        after = after or await self._look(seat)
+        # Moving about in a dialog changes the picture in place. Any next dialog is a message of its own.
+        moving = ask.outcome is Outcome.KEY_PRESSED and Key(ask.choice) not in (Key.ENTER, Key.ESCAPE)
+        if after and (
+            ask.kind is AskKind.SCREEN or (moving and provider.prompt(after) is provider.prompt(screen))
+        ):
+            return AskPressed(ask.id, pressed, provider.sight(after))
+        return AskPressed(ask.id, pressed)
+
+    async def choose(self, seat: Seat, screen: Screen, choice: int) -> bool:
+        provider = self._providers[seat.id]
+        if not (menu := provider.menu(screen)):
+            return False
+        if menu.keys:
+            return await self._send(seat, menu.keys[choice])
+        back, forth = (Key.LEFT, Key.RIGHT) if menu.side_by_side else (Key.UP, Key.DOWN)
+        step = 1 if choice > menu.marked else -1
+
+        def is_marked(number: int, now: Screen) -> bool:
+            return provider.menu(now) == replace(menu, marked=number)
+
+        for number in range(menu.marked + step, choice + step, step):
+            await self._press(seat, screen, forth if step > 0 else back)
+            if not await self._await(seat, partial(is_marked, number), _REACTION_SECONDS):
+                return False
+        return await self._press(seat, screen, Key.ENTER)
+
+    async def clear(self, seat: Seat, screen: Screen) -> bool:
+        """Only once, since the key that clears a draft quits some CLIs at an empty prompt."""
+        provider = self._providers[seat.id]
+        if provider.prompt(screen) is not Prompt.DRAFT:
+            return False
+        await self._send(seat, provider.clearing_keys(provider.draft(screen)))
+        return bool(
+            await self._await(seat, lambda now: provider.prompt(now) is Prompt.IDLE, _REACTION_SECONDS)
+        )
+
+    async def _press(self, seat: Seat, screen: Screen, key: Key) -> bool:
+        arrow = "\x1bO" if screen.pane.application_arrows else "\x1b["
+        return await self._send(seat, _PLAIN_KEYS.get(key) or arrow + _ARROWS[key])
+
+    async def _await(self, seat: Seat, holds: Callable[[Screen], bool], seconds: float) -> Screen | None:
+        backoff, deadline = Backoff(first=0.02, most=0.25), time.monotonic() + seconds
+        while (screen := await self._look(seat)) and not holds(screen):
+            if time.monotonic() > deadline:
+                return None
+            await backoff.wait()
+        return screen
+
+    async def _look(self, seat: Seat) -> Screen | None:
+        return await self._tmux.look(seat.pane, seat.launch) if seat.pane else None
+
+    async def _send(self, seat: Seat, keys: str) -> bool:
+        assert seat.pane
+        file = self._folders / seat.id / "keys"
+        self._runner.write(file, keys)
+        return await self._tmux.send(seat.pane, seat.launch, file)

@@ -206,6 +206,27 @@ turn("2", "hello", "hi")
     assert "has no post_approval_response hook" in reports[0][1]
 
 
+def test_a_hidden_review_is_not_reported_and_a_model_error_ends_its_turn(plugin):
+    script = """
+import threading
+
+def fail():
+    fire("pre_llm_call", turn_id="2", user_message="hello", platform="cli")
+    review = threading.Thread(target=turn, args=("3", "review your memory", "hidden"), name="bg-review")
+    review.start()
+    review.join()
+    fire("api_request_error", turn_id="2", error={"message": "no such model"})
+
+failing = threading.Thread(target=fail)
+failing.start()
+failing.join()
+for thread in set(threading.enumerate()) - {threading.current_thread()}:
+    thread.join()
+"""
+
+    assert plugin(script)[1][1:] == [("prompt", "hello"), ("error", "Its model failed: no such model")]
+
+
 def test_the_manifest_lists_the_hooks_that_are_registered(plugin, tmp_path):
     done, _ = plugin("print(*hooks)", OPENARMS_APPROVAL_SECONDS="5")
     manifest = YAML().load(tmp_path / "plugins/openarms/plugin.yaml")
@@ -331,7 +352,7 @@ def test_a_spinner_that_wraps_and_unwraps_is_no_progress():
     def progress(*rows):
         rows = [*rows, "", " ⚕ scripted │ 0/256K │ 1m │ ⏱ 1m 2s", "─" * 80, "⚕ msg=interrupt", "─" * 80]
         pane = SimpleNamespace(cursor_y=len(rows) - 2)
-        return Hermes(SeatConfig(role="pm", provider="hermes")).progress(Screen(pane, rows))
+        return Hermes(SeatConfig(role="pm", provider="hermes")).progress(Screen(pane, rows, rows, ""))
 
     output, thinking = "  ┊ 💻 $         pytest  2.2s", "  (⊙_⊙) synthesizing..."
     waiting = [

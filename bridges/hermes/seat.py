@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -34,13 +35,12 @@ class Seat:
     def approval_seconds(self) -> float:
         """How long to wait for a person, or 0 where Hermes keeps its own policy."""
         # A command that clears its environment has lost the seat's choice, so the safe one is made.
-        lost = self.launched and paths.SEAT_KEY not in os.environ
+        lost = self.launched and paths.SEAT_KEY not in os.environ and "--yolo" not in sys.argv
         return float(os.environ.get(paths.APPROVAL_SECONDS) or (_DEFAULT_APPROVAL_SECONDS if lost else 0))
 
     def greet(self) -> None:
         # The prompt comes up later than this, so the daemon also reads the screen before it types.
-        # In a pane that is not adopted yet, this only notes which program may be.
-        if self.take() or (os.environ.get("TMUX_PANE") and not paths.seat_key()):
+        if self.take():
             hook.report("ready")
         self._greeted = True
 

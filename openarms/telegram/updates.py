@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,8 @@ class Incoming:
     # The same for the same update, however often it is delivered.
     key: str | None
     tap: CallbackQuery | None = None
+    # Where a button's words were typed, in place of a tap.
+    typed_in: Place | None = None
 
 
 class UpdateReader:
@@ -41,7 +44,7 @@ class UpdateReader:
         self._bot_id = int(settings.telegram_bot_token.partition(":")[0])
         self._lanes = {wording.lane(lane): lane for lane in Lane}
 
-    def read(self, raw: Any) -> Incoming:
+    def read(self, raw: Any, *, typed_taps: bool = False) -> Incoming:
         """Never raises: an update that cannot be read is kept as it came."""
         try:
             # Half of a surrogate pair is valid JSON, but cannot be stored or typed.
@@ -49,7 +52,10 @@ class UpdateReader:
             # Update ids start anew at random after a quiet week, so they are no lasting identity.
             if message := update.message:
                 key = f"message:{message.chat.id}:{message.message_id}:{message.date.timestamp():.0f}"
-                return Incoming(self._read_message(message), key)
+                event = self._read_message(message)
+                if typed_taps and (decision := self._read_typed_tap(message, event)):
+                    return Incoming(decision, key, typed_in=self._place_of(message))
+                return Incoming(event, key)
             if tap := update.callback_query:
                 return Incoming(self._read_tap(tap), f"tap:{tap.id}", tap)
             return Incoming(events.UpdateIgnored("it is not a new message or a tap"), None)
@@ -108,6 +114,23 @@ class UpdateReader:
         place = self._place_of(tap.message) if isinstance(tap.message, Message) else Place(self._chat)
         meant = buttons.meaning(tap.data or "", place, self._seats)
         return meant or events.UpdateIgnored("it is no button of ours")
+
+    def _read_typed_tap(self, message: Message, said: events.Input) -> events.Input | None:
+        """A reply in the words of one button of the bot's message that it answers."""
+        asked = message.reply_to_message
+        if not isinstance(said, events.UserMessageReceived) or not message.text or message.forward_origin:
+            return None
+        if not (asked and asked.reply_markup and asked.from_user and asked.from_user.id == self._bot_id):
+            return None
+        offered = (button for row in asked.reply_markup.inline_keyboard for button in row)
+        named = [button for button in offered if _folded(button.text) == _folded(message.text)]
+        if len(named) != 1:
+            return None
+        return buttons.meaning(str(named[0].callback_data), said.place, self._seats)
+
+
+def _folded(words: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", words).casefold().split()).rstrip(".。 ")
 
 
 def _holds_more_than_text(message: Message) -> bool:

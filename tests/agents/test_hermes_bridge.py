@@ -82,7 +82,6 @@ async def test_a_person_is_asked_whatever_the_users_config_says(rig, model, herm
     config = approve_by_model(rig)
     config.with_name(".env").write_text("HERMES_YOLO_MODE=1\n")
     if environment == "cleared":
-        hermes_plugin.install(Runner({}), hermes_home(rig), rig.home.root)
         rig.config["seats"]["pm"]["command"] = without_environment(rig, hermes_program)
     await rig.start()
     if environment == "cleared":

@@ -47,9 +47,9 @@ def home_of(runner: Runner, command: Sequence[str], environment: Mapping[str, st
     return root / "profiles" / profile
 
 
-def install(runner: Runner, home: Path, openarms_home: Path | None = None) -> None:
+def install(runner: Runner, home: Path, openarms_home: Path) -> None:
     folder = _folder(home)
-    for name, text in (({_HOME_FILE: str(openarms_home)} if openarms_home else {}) | _files()).items():
+    for name, text in ({_HOME_FILE: str(openarms_home)} | _files()).items():
         if runner.read(folder / name) != text:
             runner.write(folder / name, text, mode=0o644)
     _edit_config(runner, home, _enable, backup="before-openarms")

@@ -1,12 +1,16 @@
+import asyncio
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 
-from mcp import ClientSession, StdioServerParameters, stdio_client
+import pytest
+from mcp import Client, ClientSession, StdioServerParameters, stdio_client
 
 from openarms.core.instructions import INSTRUCTIONS
 from openarms.relay.hook import MAX_TEXT_BYTES
-from tests.rig import run, until
+from tests.rig import PATIENCE, run, until
 
 INSTALLED = Path(sys.executable).parent
 
@@ -89,9 +93,71 @@ async def test_odd_reports_lose_nothing_and_block_nothing(rig):
     await until(lambda: [file.suffix for file in rig.home.spool.iterdir()] == [".bad", ".bad"])
 
 
+def server_in(env, *arguments):
+    return StdioServerParameters(command=str(INSTALLED / "openarms-mcp"), args=list(arguments), env=env)
+
+
+async def test_a_client_that_opens_with_discovery_falls_back_and_calls_a_tool(rig):
+    pm = rig.add("pm")
+    await rig.start()
+    async with asyncio.timeout(PATIENCE), Client(stdio_client(server_in(pm.env)), mode="auto") as client:
+        assert "no cards" in (await client.call_tool("openarms_board", {})).content[0].text
+
+
+@pytest.mark.parametrize(
+    ("variables", "arguments"),
+    [
+        ({}, []),
+        ({"TMUX": "/none,7,0", "TMUX_PANE": "%1"}, []),
+        ({"TMUX": "/none,7,0", "TMUX_PANE": "%2"}, []),
+        ({"OPENARMS_SEAT_KEY": "launched.key"}, ["--adopted"]),
+    ],
+    ids=["outside tmux", "in a pane", "in a pane that was once adopted", "beside a launched seat's server"],
+)
+async def test_with_no_seat_and_no_daemon_the_server_has_no_tools_and_no_complaint(rig, variables, arguments):
+    rig.home.create()
+    (rig.home.panes / "7%2").write_text("pane%2-old.key")
+    frames = [json.dumps({"id": 1, "method": method}) for method in ("initialize", "tools/list")]
+    done = await run(
+        INSTALLED / "openarms-mcp", *arguments, env=rig.env | variables, stdin="\n".join(frames).encode()
+    )
+
+    greeting, listing = (json.loads(line)["result"] for line in done.stdout.splitlines())
+    assert (greeting["instructions"], listing, done.stderr, done.returncode) == ("", {"tools": []}, "", 0)
+
+
+async def test_tools_and_instructions_come_once_the_pane_is_adopted_and_outlast_the_daemon(rig):
+    rig.config["seats"]["pm"] = {"role": "pm", "provider": "custom", "pane": "mine:0.0"}
+    await rig.tmux("new-session", "-d", "-s", "mine", "/bin/sh")
+    server, pane = (await rig.tmux("display-message", "-p", "-t", "mine:0.0", "#{pid} #{pane_id}")).split()
+    env, heard = rig.env | {"TMUX": f"/none,{server},0", "TMUX_PANE": pane}, []
+
+    async def hear(message):
+        heard.append(message.method)
+
+    async with (
+        stdio_client(server_in(env)) as streams,
+        ClientSession(*streams, message_handler=hear) as session,
+    ):
+        assert (await session.initialize()).capabilities.tools.list_changed
+        assert (await session.list_tools()).tools == []
+        await rig.start(ready=False)
+        await until(lambda: heard)
+        tools = (await session.list_tools()).tools
+        await rig.stop()
+        assert (await session.list_tools()).tools == tools
+    assert heard == ["notifications/tools/list_changed"]
+    assert [tool.name for tool in tools if INSTRUCTIONS["pm"] in tool.description] == ["openarms_delegate"]
+
+
 async def test_the_relays_commands_explain_wrong_use():
     assert (await run(INSTALLED / "openarms-hook", "shout", env={})).returncode == 2
-    for command in (["openarms-hook", "ready"], ["openarms-mcp"]):
-        done = await run(INSTALLED / command[0], *command[1:], env={})
-        assert done.returncode == 1
-        assert "OPENARMS_SEAT_KEY is not set" in done.stderr
+    keyboard, terminal = os.openpty()
+    with open(keyboard), open(terminal) as stdin:
+        for name, *arguments in (["openarms-hook", "ready"], ["openarms-mcp"]):
+            command = [INSTALLED / name, *arguments]
+            done = subprocess.run(
+                command, env={}, stdin=stdin, capture_output=True, text=True, timeout=PATIENCE, check=False
+            )
+            assert done.returncode == 1
+            assert "OPENARMS_SEAT_KEY is not set" in done.stderr

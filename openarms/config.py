@@ -231,16 +231,18 @@ class Config:
     variables: Mapping[str, str]
 
 
-def load(home: Home, environment: Mapping[str, str]) -> Config:
+def load_file(home: Home) -> FileConfig:
     if not home.config.exists():
         raise Problem(f"There is no {home.config}. Write one as docs/configuration.md shows.")
     try:
         table = tomllib.loads(_read(home.config))
     except tomllib.TOMLDecodeError as error:
         raise Problem(f"{home.config} is not valid TOML: {error}.") from None
-    file = _validate(FileConfig, table, str(home.config), root=home.root)
+    return _validate(FileConfig, table, str(home.config), root=home.root)
 
-    saved = {}
+
+def load(home: Home, environment: Mapping[str, str]) -> Config:
+    file, saved = load_file(home), {}
     if home.telegram_env.exists():
         saved = dotenv_values(stream=io.StringIO(_read(home.telegram_env)), interpolate=False)
     pairs = [*saved.items(), *environment.items()]

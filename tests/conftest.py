@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import settings
 
-pytest.register_assert_rewrite("tests.rig", "tests.core.world")
+pytest.register_assert_rewrite("tests.rig", "tests.puppeteer", "tests.machine", "tests.core.world")
 
 from tests.rig import open_rig  # noqa: E402
 

@@ -2,12 +2,8 @@
 
 import asyncio
 import copy
-import inspect
-import json
-import os
 import shlex
 import signal
-import subprocess
 import sys
 import time
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -19,147 +15,10 @@ from openarms.runner import Runner
 from openarms.sandbox import rig as wiring
 from openarms.sandbox.forum import Forum, serve
 from openarms.sandbox.private_tmux import private_tmux
-from openarms.sandbox.terminal import Tools
+from tests.machine import PATIENCE, bare_environment, git, run, until, write
+from tests.puppeteer import Puppet
 
-PATIENCE = 40
 LANES = ["Intake", "In progress", "Review", "Done", "Archive"]
-
-
-async def until(condition, timeout=PATIENCE):
-    """The first true value of a condition that gives no signal when it changes."""
-    async with asyncio.timeout(timeout):
-        while True:
-            value = condition()
-            if value := await value if inspect.isawaitable(value) else value:
-                return value
-            await asyncio.sleep(0.01)
-
-
-def is_running(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True, check=False)
-    return state.returncode == 0 and not state.stdout.strip().startswith("Z")
-
-
-def bare_environment(home):
-    home.mkdir(exist_ok=True)
-    return {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
-
-
-async def run(*command, env, stdin=b"", cwd=None):
-    process = await asyncio.create_subprocess_exec(
-        *command, env=env, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-    )
-    try:
-        out, err = await asyncio.wait_for(process.communicate(stdin), 2 * PATIENCE)
-    finally:
-        if process.returncode is None:
-            process.kill()
-    return subprocess.CompletedProcess(command, process.returncode, out.decode(), err.decode())
-
-
-def write(folder, files):
-    """Files by their paths in the folder. None deletes one."""
-    for name, text in files.items():
-        file = folder / name
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.unlink() if text is None else file.write_text(text)
-
-
-def git(folder, *arguments):
-    """As a person whose name git knows, which the daemon's user is not."""
-    identity = ["-c", "user.name=Test", "-c", "user.email=test@localhost"]
-    env = {"PATH": os.environ["PATH"], "HOME": os.devnull}
-    done = subprocess.run(
-        ["git", *identity, *arguments], cwd=folder, env=env, capture_output=True, check=False
-    )
-    assert done.returncode == 0, done.stderr
-    return done.stdout.decode().strip()
-
-
-class Puppet:
-    """The test's handle on a seat that runs puppet.py."""
-
-    def __init__(self, rig, name):
-        self.rig, self.name = rig, name
-        self.folder = rig.folder / f"puppet-{name}"
-        self.folder.mkdir()
-        self._seen = 0
-
-    def _lines(self, name):
-        file = self.folder / name
-        return [json.loads(line) for line in file.read_text().split("\n")[:-1]] if file.exists() else []
-
-    @property
-    def launches(self):
-        return self._lines("launches")
-
-    @property
-    def env(self):
-        return self.launches[-1]["env"]
-
-    @property
-    def cwd(self):
-        return Path(self.launches[-1]["cwd"])
-
-    def write(self, files):
-        write(self.cwd, files)
-
-    @property
-    def turns(self):
-        return self._lines("turns")
-
-    @property
-    def bodies(self):
-        return [turn.partition("\n")[2] for turn in self.turns]
-
-    @property
-    def keys(self):
-        return (self.folder / "keys").read_bytes() if (self.folder / "keys").exists() else b""
-
-    async def next_turn(self):
-        await until(lambda: len(self.turns) > self._seen)
-        self._seen += 1
-        return self.turns[self._seen - 1]
-
-    async def hook(self, kind, text="", env=None):
-        done = await run("openarms-hook", kind, env=env or self.env, stdin=text.encode())
-        assert done.returncode == 0, done.stderr
-
-    async def tool(self, name, /, env=None, **arguments):
-        def call():
-            tools = Tools(environment=env or self.env)
-            try:
-                return tools.call(name, **arguments)
-            finally:
-                tools.close()
-
-        return await asyncio.to_thread(call)
-
-    async def granted(self, name, /, **arguments):
-        text, refused = await self.tool(name, **arguments)
-        assert not refused, text
-        return text
-
-    async def refused(self, name, /, **arguments):
-        text, refused = await self.tool(name, **arguments)
-        assert refused, text
-        return text
-
-    async def pane(self):
-        return (await self.rig.seat(self.name))["pane"]
-
-    async def display(self, text):
-        """Clear the pane and show this, as if the agent had printed it."""
-        pane = await self.pane()
-        terminal = await self.rig.tmux("display-message", "-p", "-t", pane, "#{pane_tty}")
-        descriptor = os.open(terminal, os.O_WRONLY | os.O_NOCTTY)
-        os.write(descriptor, f"\x1b[2J\x1b[H{text}".encode())
-        os.close(descriptor)
-
-        async def shown():
-            return (await self.rig.tmux("capture-pane", "-p", "-t", pane)) == text.strip()
-
-        await until(shown)
 
 
 class Rig:

@@ -10,7 +10,7 @@ import pytest
 from openarms.runner import Runner
 from openarms.sandbox.private_tmux import private_tmux
 from tests.agents.model import Call, serve_model
-from tests.rig import bare_environment, run, until, write
+from tests.machine import bare_environment, run, until, write
 
 ROOT = Path(__file__).parents[1]
 AGY = (sys.executable, str(ROOT / "tests/agy"))

@@ -14,7 +14,7 @@ from openarms.home import Home
 from openarms.runner import Runner
 from openarms.seats import bridging
 from openarms.seats.providers import codex
-from tests.rig import write
+from tests.machine import write
 
 MINE = {"hooks": [{"type": "command", "command": "say done"}]}
 CLAUDE = {"hooks": {"Stop": [MINE]}, "permissions": {"allow": ["Bash(ls *)"]}, "language": "한국어"}

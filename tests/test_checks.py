@@ -3,7 +3,7 @@ import os
 from openarms.core.fleet import Check
 from openarms.runner import Runner
 from openarms.work.checks import OUTPUT_BYTES, Checker
-from tests.rig import is_running, until
+from tests.machine import is_running, until
 
 
 async def check(command, folder, timeout=30):

@@ -81,7 +81,10 @@ def test_the_environment_wins_over_the_file(load):
         (PM + "[times]\ncheck = -1", "times.check"),
         (PM + 'cwd = "~/nowhere"', "nowhere is not a folder"),
         (PM + 'busy_pattern = "("', "seats.pm.busy_pattern"),
-        (PM.replace("hermes", "clod"), "“clod” is not one of custom, hermes"),
+        (
+            PM.replace("hermes", "clod"),
+            "“clod” is not one of antigravity, claude, codex, custom, gemini, hermes",
+        ),
         (PM.replace("hermes", "custom"), "seats.pm.command: it is missing"),
         (PM.replace("seats.pm", 'seats."a;b"'), "a name is"),
         ('timezone = "Asia/Seul"\n' + PM, "such as “Asia/Seoul”"),

@@ -11,7 +11,7 @@ from playwright.async_api import expect
 
 from openarms.sandbox import sample
 from tests.browser import open_page
-from tests.rig import PATIENCE, bare_environment, git, run, until, write
+from tests.machine import PATIENCE, bare_environment, git, run, until, write
 
 DEMO = [sys.executable, "-m", "openarms", "demo"]
 

@@ -15,6 +15,7 @@ from PIL import Image
 from openarms import lens
 from openarms.errors import Problem
 from openarms.relay import paths
+from tests.machine import run
 from tests.vision import page, serve_vision
 
 
@@ -244,3 +245,23 @@ async def test_what_the_command_settles_alone(command, arguments, seat, status, 
     code, output, errors = await command(*arguments, seat=seat)
     assert code == status
     assert words in (errors if status else output)
+
+
+async def test_a_worker_searches_through_the_daemon_and_never_holds_the_key(rig):
+    pm, image = rig.add("pm"), rig.folder / "결과 표.png"
+    Image.new("RGB", (4, 4)).save(image)
+    await rig.start()
+    refused = await run("openarms-lens-identify", image.name, env=pm.env, cwd=rig.folder)
+    assert (refused.returncode, "OPENARMS_VISION_API_KEY" in refused.stderr) == (1, True)
+
+    async with serve_vision() as vision:
+        vision.detection = {"pagesWithMatchingImages": [page("https://example.org/a", "A table", "full")]}
+        rig.env |= {"OPENARMS_VISION_API_KEY": vision.key, "OPENARMS_VISION_API_URL": vision.api_url}
+        await rig.stop()
+        builder = rig.add("builder")
+        await rig.start()
+        found = await run("openarms-lens-identify", image.name, env=builder.env, cwd=rig.folder)
+
+    assert (found.returncode, "https://example.org/a" in found.stdout) == (0, True)
+    assert vision.images == [image.read_bytes()]
+    assert vision.key not in str(builder.env) + rig.log

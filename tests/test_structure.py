@@ -7,6 +7,7 @@ from typing import get_args
 import pytest
 
 from openarms.core import events
+from openarms.core.ask import Key, Outcome
 from openarms.core.card_events import Change
 from openarms.core.model import Cause
 from openarms.core.notices import Command, Notice, Verb
@@ -56,6 +57,8 @@ def test_both_languages_have_every_phrase_with_the_same_blanks(group):
         ("notice", set(Notice)),
         ("next", set(Wait)),
         ("command", set(Command)),
+        ("key", set(Key)),
+        ("outcome", {*Outcome, "outdated"}),
         ("story", {*Change, *(f"paused_{cause}" for cause in Cause), "left_out"} - {Change.PAUSED}),
     ],
 )
@@ -65,7 +68,7 @@ def test_all_that_the_core_can_say_has_words(group, names):
 
 def test_every_button_has_a_label():
     phrases = Wording("en").phrases
-    assert {*phrases["button"], *phrases["seat_button"]} == set(Verb)
+    assert {*phrases["button"], *phrases["seat_button"]} == set(Verb) - {Verb.KEY}
 
 
 def test_every_input_has_a_handler():

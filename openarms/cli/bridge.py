@@ -126,9 +126,7 @@ def _configured() -> tuple[list["SeatConfig"], int]:
     home, seconds = Home(), Times().approval
     if not home.config.exists():
         return [], math.ceil(seconds)
-    # Only the file is wanted, so Telegram's settings need not be there.
-    unused = {"OPENARMS_TELEGRAM_BOT_TOKEN": "0:unused", "OPENARMS_TELEGRAM_CHAT_ID": "0"}
-    file = config.load(home, unused).file
+    file = config.load_file(home)
     return [seat for seat in file.seats.values() if seat.pane], math.ceil(file.times.get("approval", seconds))
 
 

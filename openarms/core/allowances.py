@@ -4,8 +4,8 @@ from openarms.core.ask import Act, Permission
 from openarms.core.card import Card
 from openarms.core.fleet import Fleet, SeatSpec
 
-# A shell makes nothing of these. Anything else could start a second command, or hide an argument.
-_PLAIN = frozenset(" -_./=:,@+%")
+# Anything but these could start a second command, redirect its output or hide an argument.
+_PLAIN = frozenset(" -_./=:,@+%~^")
 
 
 def rule_for(fleet: Fleet, seat: SeatSpec, card: Card | None, permission: Permission) -> str:

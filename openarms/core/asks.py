@@ -105,7 +105,7 @@ def take_reply(step: Step, message: events.UserMessageReceived) -> bool:
     """Words in reply to a question are never typed into its dialog. They come as a turn of their own."""
     shown = (ask for ask in step.asks if ask.shown and ask.shown.message == message.reply_to)
     ask = next((ask for ask in shown if ask.kind is AskKind.DIALOG and not ask.outcome), None)
-    sequel = f"The person answers your question in their own words:\n{message.text}"
+    sequel = f"Go on with the turn before this one. The person answers in their own words:\n{message.text}"
     if not (ask and message.text and _dismiss(step, ask, Outcome.REPLIED, sequel)):
         return False
     step.record(message, ask.asked_in)
@@ -192,9 +192,9 @@ def clear_screen(step: Step, seat: Seat) -> None:
 
 
 def turn_ended(step: Step, seat: Seat) -> None:
-    """A hook that still waits gets no decision. What is on the screen may be a background task's."""
+    """A hook that still waits gets no decision."""
     for ask in of_seat(step, seat.id):
-        if not (ask.on_screen or ask.outcome):
+        if not ask.outcome:
             _close(step, ask, Outcome.GONE)
 
 

@@ -126,6 +126,7 @@ class HookKind(StrEnum):
     ANSWER = "answer"
     ERROR = "error"
     LIMIT = "limit"
+    STARTED = "started"
     ASK = "ask"
     SETTLED = "settled"
     WARNING = "warning"

@@ -31,7 +31,9 @@ def launch(step: Step, seat: Seat, conversation: str = "") -> None:
 
 
 def down(seat: Seat) -> Seat:
-    return replace(seat, launch="", pane=None, greeted=False, turn=None, at_desk=False, source="")
+    return replace(
+        seat, launch="", pane=None, started=False, greeted=False, turn=None, at_desk=False, source=""
+    )
 
 
 def renewed(step: Step, seat: Seat) -> Seat:

@@ -155,6 +155,8 @@ class Seat(Record):
     launched_at: float = 0
     fingerprint: str = ""
     pane: str | None = None
+    # Its CLI has loaded its hooks and its session, which may be before or after it shows a prompt.
+    started: bool = False
     greeted: bool = False
     turn: Turn | None = None
     # The agent is on a turn that somebody else typed.

@@ -35,6 +35,7 @@ class Notice(StrEnum):
     SEAT_KEEPS_STOPPING = auto()
     SEAT_GIVEN_UP = auto()
     SEAT_ABSENT = auto()
+    ADOPTED_SEAT_DEAF = auto()
     BRIDGE_WARNING = auto()
     SEAT_SILENT = auto()
     SEAT_QUARANTINED = auto()

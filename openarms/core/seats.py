@@ -149,6 +149,8 @@ def confirmation_overdue(step: Step, seat: Seat) -> None:
         step.start_timer(TimerKind.CONFIRM, seat.id, times.unconfirmed)
     else:
         runs.fail(step, run, Notice.NEVER_CONFIRMED)
+        if step.fleet.seats[seat.id].adopted:
+            step.tell(run.asked_in, Notice.ADOPTED_SEAT_DEAF, seat=seat.id)
         step.seats.put(launches.without_its_conversation(step, step.seats[seat.id]))
 
 
@@ -158,6 +160,8 @@ def hook_reported(step: Step, report: events.HookReported) -> None:
     match report.kind:
         case HookKind.WARNING:
             _warn(step, seat, report.text)
+        case HookKind.STARTED:
+            step.seats.put(replace(seat, started=True))
         case HookKind.ASK if report.permission:
             step.record(report)
             asks.request(step, seat, report.ask, report.permission)
@@ -184,6 +188,7 @@ def _prompted(step: Step, seat: Seat, report: events.HookReported) -> None:
         seat = replace(seat, at_desk=False, interjected=False, topic=run.asked_in if run else "")
         step.seats.put(replace(seat, turn=replace(turn, phase=Phase.TAKEN), source=report.source))
         step.stop_timer(TimerKind.CONFIRM, seat.id)
+        asks.clear_screen(step, seat)
         if run:
             runs.confirm(step, run)
     elif seat.running_turn is None or report.source == seat.source:

@@ -163,9 +163,13 @@ class Methods:
         return {"tmux": self._tmux.command, "pane": found.pane}
 
     async def _describe_seat(self, *, key: str) -> Payload:
-        role = self._caller(key, running=False).role
-        tools = [tool.describe() for tool in registry.for_role(role)]
-        return {"version": version("openarms"), "instructions": INSTRUCTIONS[role], "tools": tools}
+        seat = self._caller(key, running=False)
+        return {
+            "version": version("openarms"),
+            "instructions": INSTRUCTIONS[seat.role],
+            "briefing": self._providers[seat.name].briefing(INSTRUCTIONS[seat.role]),
+            "tools": [tool.describe() for tool in registry.for_role(seat.role)],
+        }
 
     async def _call_tool(self, *, key: str, call_id: str, name: str, arguments: Any) -> Payload:
         # The hook that says which turn this call belongs to may still be in the spool.

@@ -29,7 +29,7 @@ Run by an agent in an OpenArms seat, with plain UTF-8 on standard input.
   limit    it hit a usage limit; the reset time, if known
   approve  a command that it wants to run; waits, and exits 0 only if that is allowed
 
-The hooks of an agent CLI pass on its JSON with: openarms-hook event|wait PROVIDER EVENT"""
+The hooks of an agent CLI pass on its JSON with: openarms-hook event|wait|brief PROVIDER EVENT"""
 
 
 def report(kind: str, text: bytes = b"") -> str:
@@ -82,6 +82,17 @@ def _forward(mode: str, provider: str, event: str, *options: str) -> None:
         name = report(f"{provider}:{event}", payload)
         if mode == "wait":
             sys.stdout.write(_decision(name, _PATIENCE_SECONDS)[1])
+        elif mode == "brief" and not os.environ.get(paths.SEAT_KEY):
+            sys.stdout.write(_briefing())
+
+
+def _briefing() -> str:
+    from . import client
+
+    try:
+        return str(client.describe_seat(patience=0)["briefing"])
+    except client.DaemonError:
+        return ""
 
 
 def _approve() -> None:
@@ -116,7 +127,7 @@ def main() -> None:
     if arguments in (["-h"], ["--help"]):
         print(_USAGE)
         return
-    forwarding = arguments[:1] in (["event"], ["wait"]) and len(arguments) >= 3
+    forwarding = arguments[:1] in (["event"], ["wait"], ["brief"]) and len(arguments) >= 3
     if not forwarding and (len(arguments) != 1 or arguments[0] not in (*KINDS, "approve")):
         print(_USAGE, file=sys.stderr)
         sys.exit(2)

@@ -19,11 +19,14 @@ from openarms.relay import paths
 from openarms.runner import Runner
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
-from openarms.seats import commands
+from openarms.seats import bridging, commands
 from openarms.seats.keys import SeatKeys
 from openarms.seats.providers.base import Prompt, Provider, Setting
 from openarms.seats.tmux import Pane, Screen, Tmux, TmuxError
 from openarms.seats.watcher import Watcher
+
+# For a running CLI to find its new key and load its tools, before it is given a turn.
+_TOOLS_SECONDS = 1.5
 
 
 class Launcher:
@@ -97,8 +100,15 @@ class Launcher:
         if pane.seat_tag:
             raise Problem("its pane belongs to a seat that OpenArms launched")
         file = home.panes / f"{pane.server}{pane.id}"
+        first_seen = not self._runner.exists(file)
         for place in (file, Path(paths.terminal_file(str(home.root), pane.pid, pane.terminal))):
             self._runner.write(place, self._keys.key_of_pane(action.seat, pane.id))
+        if not bridging.is_installed(
+            cli := provider.seat.provider, self._runner, home, self._environment(provider)
+        ):
+            raise Problem(f"{cli} has no bridge to OpenArms: run “openarms bridge install {cli}”")
+        if first_seen and provider.process:
+            await asyncio.sleep(_TOOLS_SECONDS)
         claimed = self._runner.read(Path(paths.agent_file(str(file)))) or ""
         await self._tmux.adopt(pane, action.launch, await self._recognise(provider, pane) or claimed)
         return pane.id
@@ -109,6 +119,8 @@ class Launcher:
             return ""
         group, command = await self._tmux.front_of(pane)
         screen = await self._tmux.capture(pane.id) if provider.process.match(command) else None
+        if screen and provider.adoption_option not in ("", *command.split()):
+            raise Problem(f"its agent has to be started with {provider.adoption_option}")
         return group if screen and provider.prompt(screen) is not Prompt.UNKNOWN else ""
 
     async def last_screen(self, seat: str) -> Screen | None:

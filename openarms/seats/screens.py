@@ -37,16 +37,24 @@ class Menu:
     side_by_side: bool = False
 
 
-def box(screen: Screen, sign: re.Pattern[str], placeholder: re.Pattern[str] | None = None) -> Box | None:
-    """`sign` matches the start of its first row. Further rows are indented as far."""
+def box(
+    screen: Screen, sign: re.Pattern[str], placeholder: re.Pattern[str] | None, *, ruled: bool
+) -> Box | None:
+    """`sign` matches the start of its first row. It lies between rules, or its other rows are indented."""
     rows, cursor = screen.rows, screen.pane.cursor_y
-    top = next((y for y in range(cursor, -1, -1) if rows[y][:2].strip()), 0)
-    if not (opening := sign.match(f"{rows[top]} ")) or screen.pane.cursor_x < opening.end():
+    above, below = range(cursor, 0, -1), range(cursor + 1, len(rows))
+    if ruled:
+        top = next((y for y in above if is_rule(rows[y - 1])), None)
+        end = next((y for y in below if is_rule(rows[y])), None)
+    else:
+        top = next((y for y in above if rows[y][:2].strip()), None)
+        end = next((y for y in below if rows[y][:2].strip() or not rows[y].strip()), len(rows))
+    if top is None or end is None or not (opening := sign.match(f"{rows[top]} ")):
         return None
-    indent, end = opening.end(), cursor + 1
-    while end < len(rows) and rows[end].strip() and not rows[end][:indent].strip():
-        end += 1
-    text = "\n".join(row[indent:] for row in rows[top:end])
+    indent = opening.end()
+    if cursor == top and screen.pane.cursor_x < indent:
+        return None
+    text = "\n".join([rows[top][indent:], *(row.removeprefix(" " * indent) for row in rows[top + 1 : end])])
     hinted = _DIM.search(screen.styled[top]) or (placeholder and placeholder.match(text))
     at_start = (screen.pane.cursor_x, cursor) == (indent, top)
     return Box(top, end, "" if at_start and (hinted or not text.strip()) else text or " ")
@@ -80,11 +88,12 @@ def _numbered(words: Sequence[str]) -> Menu | None:
     found: list[re.Match[str]] = []
     for entry in filter(None, map(_NUMBERED.match, words)):
         found = [entry] if entry[2] == "1" else [*found, entry]
-    numbers = tuple(entry[2] for entry in found)
+    numbers = "".join(entry[2] for entry in found)
     marked = [index for index, entry in enumerate(found) if entry[1]]
-    if len(found) < 2 or len(marked) != 1 or "".join(numbers) != "123456789"[: len(found)]:
+    if len(found) < 2 or len(marked) != 1 or numbers != "123456789"[: len(found)]:
         return None
-    return Menu(tuple(entry[3] for entry in found), numbers, marked[0])
+    # A digit is not typed: one menu takes it for the choice, and the next ignores it.
+    return Menu(tuple(entry[3] for entry in found), marked=marked[0])
 
 
 def _unnumbered(words: Sequence[str]) -> Menu | None:

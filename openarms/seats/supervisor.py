@@ -95,7 +95,7 @@ class Supervisor:
         if not seat.pane or (seat.greeted and seat.idle and not waiting):
             return None
         turn = seat.turn and (seat.turn.turn_id, seat.turn.phase, seat.turn.sequel, not state.run_in(seat))
-        return (seat.launch, seat.greeted, seat.at_desk, turn, waiting)
+        return (seat.launch, seat.started, seat.greeted, seat.at_desk, turn, waiting)
 
     def _follow_seats(self) -> None:
         now, earlier, self._watches = time.monotonic(), self._watches, {}
@@ -142,11 +142,13 @@ class Supervisor:
             return next(filter(None, overtaken), None)
         if prompt is Prompt.DIALOG and still >= DIALOG_SECONDS:
             return await self._at_dialog(seat, provider, screen, sight)
-        if not seat.greeted and provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT):
+        free = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT)
+        loaded = (seat.started or not provider.says_started) and still >= provider.settling_seconds(screen)
+        if free and loaded and not seat.greeted:
             return HookReported(seat.launch, HookKind.READY)
         if seat.running_turn is None:
             return self._before_turn(seat, provider, prompt, sight, still)
-        if provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT) and still >= ENDING_SECONDS:
+        if free and still >= ENDING_SECONDS:
             return await self._faded(seat, provider.ending(screen), screen)
         if provider.judged_by_screen and prompt is Prompt.UNKNOWN and still >= self._times.wait_notice:
             return ScreenSeen(seat.id, seat.launch, AskKind.DIALOG, sight)

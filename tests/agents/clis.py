@@ -6,12 +6,13 @@ import os
 import re
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from openarms.work import copies, repository
 from tests.agents import hermes
 from tests.agents.model import Call, Error
-from tests.rig import until, write
+from tests.machine import PATIENCE, until, write
 
 _ORDER = re.compile(r"^DO (\w+) ?(.*?)\s*$", re.MULTILINE)
 _BY_FILE = re.compile(r"in the file (\S+) and act on it")
@@ -80,6 +81,11 @@ class Cli:
                     seen.setdefault(found[1], _unwrapped(text[found.end() :]))
         return list(seen.values())
 
+    def body_of(self, request):
+        """The text of the latest turn, as the model got it."""
+        text = next(text for _, text in reversed(request.messages) if "[OpenArms | topic" in text)
+        return _unwrapped(text[text.rindex("[OpenArms | topic") :].partition("\n")[2])
+
     def tool(self, request, name, **arguments):
         return Call(next(tool for tool in request.tools if tool.endswith(name)), arguments)
 
@@ -105,8 +111,26 @@ class Cli:
         pane = (await self.rig.seat(seat))["pane"]
         await self.rig.tmux("send-keys", "-t", pane, "-l", text)
         await self.shows(seat, text)
+        await asyncio.sleep(0.2)  # A person's pause. Without it, some CLIs take Enter for part of a paste.
         if enter:
-            await self.rig.tmux("send-keys", "-t", pane, "Enter")
+            await self.press(seat, "Enter")
+
+    async def press(self, seat, key):
+        """Again if need be: a CLI ignores a key that follows fast typing, or a new dialog, too closely."""
+        pane = (await self.rig.seat(seat))["pane"]
+
+        async def words():
+            return re.sub(r"[\W\d]", "", await self.screen(seat))
+
+        async def changed():
+            return await words() != before
+
+        async with asyncio.timeout(PATIENCE):
+            while True:
+                before = await words()
+                await self.rig.tmux("send-keys", "-t", pane, key)
+                with suppress(TimeoutError):
+                    return await until(changed, 2)
 
 
 class Hermes(Cli):

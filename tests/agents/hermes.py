@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from tests.rig import until
+from tests.machine import until
 
 _CONFIG = """\
 # A comment that has to survive.

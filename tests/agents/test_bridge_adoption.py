@@ -12,7 +12,7 @@ from openarms.seats.providers import PROVIDERS
 from openarms.seats.providers.base import Prompt
 from openarms.seats.tmux import Tmux
 from openarms.tools import registry
-from tests.rig import until
+from tests.machine import until
 
 PANE = "fleet:mine.0"
 # An adopted agent asks only if its user has started it so.
@@ -57,7 +57,7 @@ async def test_an_agent_that_was_started_first_is_adopted_and_its_shell_gets_not
     command = shlex.join(["env", *variables, *seat.pop("command"), *options])
     provider = PROVIDERS[cli.name](SeatConfig(role="pm", provider=cli.name))
     tmux = Tmux(Runner(rig.env), "tmux", rig.tmux_socket, "unused")
-    # The stand-in for agy reads its tools once, and passes on no server's instructions.
+    # The stand-in for agy reads its tools only once.
     follows_server = cli.name != "antigravity"
     doomed.mkdir()
     await install(rig)
@@ -87,14 +87,8 @@ async def test_an_agent_that_was_started_first_is_adopted_and_its_shell_gets_not
 
     await rig.start()
     assert (await rig.command("DO say hello")).text == "hello"
+    assert is_instructed(latest(cli))
     if follows_server:
-
-        async def has_tools():
-            await rig.command("DO say again")
-            return our_tools(latest(cli))
-
-        await until(has_tools)
-        assert is_instructed(latest(cli))
         assert "no cards" in (await rig.command("DO tool openarms_board")).text
 
     request = await rig.command(f"DO run rm -rf {doomed}")
@@ -114,7 +108,7 @@ async def test_an_agent_that_was_started_first_is_adopted_and_its_shell_gets_not
     await enter(rig, command)
     await rig.message("heard: touch marker.txt", after=notice)
     assert "no cards" in (await rig.command("DO tool openarms_board")).text
-    assert is_instructed(latest(cli)) or not follows_server
+    assert is_instructed(latest(cli))
     assert not (rig.project / "marker.txt").exists()
 
 

@@ -9,7 +9,7 @@ from openarms.core.fleet import Role
 from openarms.core.instructions import INSTRUCTIONS
 from openarms.tools import registry
 from tests.agents.hermes import process_of
-from tests.rig import until
+from tests.machine import until
 
 
 @pytest.mark.parametrize("role", Role)
@@ -42,7 +42,9 @@ async def test_a_provider_conforms(rig, cli, role):
         assert any(name.endswith(tool.name) for name in first.tools) == (role in tool.roles), tool.name
 
     # A tool call, which needs no approval.
-    name, reply = ("openarms_board", "cards") if role is Role.PM else ("openarms_card", "no card")
+    name, reply = (
+        ("openarms_board", "cards") if role is Role.PM else ("openarms_card", "not working on a card")
+    )
     assert reply in (await turn(f"DO tool {name}")).text
 
     # Allow, and deny. After either, the agent gets to answer.
@@ -64,8 +66,14 @@ async def test_a_provider_conforms(rig, cli, role):
     assert "no such model" in failure
     assert await process_of(rig, "agent") == process
 
-    # A crash, after which it is in the same conversation.
+    # A crash of the agent or of the machine, after which it is in the same conversation.
+    if role is Role.WORKER:
+        await rig.settled()
+        await rig.kill()
     os.killpg(process, signal.SIGKILL)
+    if role is Role.WORKER:
+        await rig.tmux("kill-server")
+        await rig.start(ready=False)
     await rig.seat_until("agent", lambda seat: not seat["ready"])
     assert (await turn("DO say after the crash")).text == "after the crash"
     assert "after the interrupt" in [r for r in cli.model.requests if r.tools][-1].conversation

@@ -10,7 +10,7 @@ from openarms.sandbox import sample
 from openarms.tools import registry
 from tests.agents.hermes import body, configure, hang, newest, pane_shows, take
 from tests.agents.model import Call, Error
-from tests.rig import run, until
+from tests.machine import run, until
 
 REQUEST = "청구서 합계가 1센트씩 틀려요.\n\n- 테스트가 하나 실패합니다\n- 고쳐서 알려 주세요 🙏"
 

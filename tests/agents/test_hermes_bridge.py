@@ -12,7 +12,7 @@ from openarms.runner import Runner
 from openarms.seats.providers import hermes_plugin
 from tests.agents.hermes import pane_shows
 from tests.agents.model import Call
-from tests.rig import until
+from tests.machine import until
 from tests.test_hermes_plugin import spooled
 
 PROMPT = "\n❯"  # noqa: RUF001

@@ -16,7 +16,7 @@ from tests.agents.hermes import (
     take,
 )
 from tests.agents.model import Call
-from tests.rig import git, until
+from tests.machine import git, until
 
 
 def reporting(*calls):

@@ -12,7 +12,7 @@ from openarms.runner import Runner
 from openarms.seats.providers import hermes_plugin
 from tests.agents.hermes import configure, take
 from tests.daemon.steps import FIX, delegate, review, work
-from tests.rig import PATIENCE
+from tests.machine import PATIENCE
 from tests.test_hermes_plugin import spooled
 
 

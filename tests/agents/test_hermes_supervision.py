@@ -21,7 +21,7 @@ from tests.agents.hermes import (
     take,
 )
 from tests.agents.model import Call, Error
-from tests.rig import is_running, until
+from tests.machine import is_running, until
 
 
 async def ask(rig, model, text):
@@ -88,8 +88,8 @@ async def test_stop_interrupts_a_model_a_command_and_an_approval_without_a_relau
     await stop()
     await until(lambda: not is_running(sleeper))
     rig.forum.say("clean")
-    question = await rig.message("pm is waiting at a question in its tmux pane")
-    await rig.tap(question, "Stop pm")
+    question = await rig.message("pm asks to run")
+    rig.forum.say("/stop")
     await rig.message("pm has stopped, and is idle.", after=question)
     assert "The turn before this one was stopped." in (await ask(rig, model, "hello")).turn
     assert "was stopped" not in (await ask(rig, model, "thanks")).turn

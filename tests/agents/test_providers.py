@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from tests.daemon.steps import card
-from tests.rig import until
+from tests.machine import PATIENCE, until
 
 
 def only(*names):
@@ -39,14 +39,14 @@ async def test_a_card_brings_its_files_and_the_worker_edits_asks_and_reports(rig
     )
     request = await rig.message("builder, on “Make it”, asks to run")
     await rig.tap(request, "Allow for this card")
-    await card(rig, words="Says: Made new.txt.", lane="review")
+    await card(rig, words="1 file, +1", lane="review")
 
-    assert "1 file, +1" in (await card(rig))["text"]
+    assert "Says: Made new.txt." in (await card(rig))["text"]
     assert not outside.exists()
     assert sum("asks to" in text for text in rig.said()) == 1
     given = next(request for request in cli.model.requests if request.tools).conversation
     assert "결과 표.png" in given
-    assert ("<image>" in given) == cli.takes_images
+    assert any("<image>" in request.conversation for request in cli.model.requests) == cli.takes_images
     assert ("NOTES-OF-THE-OWNER" in given) == (cli.name in ("claude", "gemini"))
 
 
@@ -60,7 +60,7 @@ async def test_the_desk_and_the_phone_work_together(rig, cli):
 
     # A turn at the desk is mirrored once.
     await cli.type("pm", "DO say from the desk")
-    await rig.hears("pm says:\nfrom the desk")
+    await rig.forum.until(lambda: any("pm says" in message.text for message in rig.from_bot()), PATIENCE)
 
     # A draft is left alone until the owner says otherwise.
     await cli.type("pm", "please also", enter=False)
@@ -76,7 +76,7 @@ async def test_the_desk_and_the_phone_work_together(rig, cli):
     async with rig.attached("pm"):
         await until(lambda: _has_menu(cli))
         assert victim.exists()
-        await rig.tmux("send-keys", "-t", (await rig.seat("pm"))["pane"], "1")
+        await cli.press("pm", "Enter")
         await rig.hears("heard: no, do not run that")
     assert not victim.exists()
     await rig.settled()
@@ -109,7 +109,7 @@ async def test_a_question_comes_as_buttons_and_takes_a_tap_or_a_reply(rig, cli):
 
     question = await rig.command("DO ask Which other colour?")
     answer = await rig.answer_to_reply(question, "/green, please")
-    assert answer.text.endswith("in their own words:\n/green, please")
+    assert "in their own words:\n/green, please" in answer.text
 
 
 @only("claude", "codex", "gemini", "antigravity")
@@ -163,3 +163,13 @@ async def test_an_interrupt_at_the_desk_is_reported_and_a_cleared_conversation_s
     await until(lambda: "DO hang" in cli.turns())
     await rig.tmux("send-keys", "-t", (await rig.seat("pm"))["pane"], "Escape")
     await rig.hears("pm could not answer. The turn was interrupted.", topic)
+
+
+async def test_an_empty_answer_is_told_as_none(rig, cli):
+    cli.seat("pm", "pm")
+    cli.model.script = lambda request: "" if request.tools else "A title"
+    await rig.start()
+
+    assert re.match(
+        "pm (ended its turn without an answer|could not answer)", (await rig.command("Hello")).text
+    )

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 
 from tests.bench.timing import hangul, new_rig, report, sent, timed, tools_of, words
-from tests.rig import git, write
+from tests.machine import git, write
 
 
 async def in_place():

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from tests.bench.timing import arrival, hangul, new_rig, report, timed, words
-from tests.rig import until
+from tests.machine import until
 
 
 async def round_trips(rig, count, suffix=""):

@@ -7,7 +7,8 @@ What the files really hold is kept here, apart from what the reducer believes.
 from dataclasses import dataclass, replace
 from functools import partial
 
-from openarms.core import actions, card_events, cards, events
+from openarms.core import actions, asks, card_events, cards, events
+from openarms.core.ask_events import AskPressed, AskVanished
 from openarms.core.card import CheckResult, Doubt, Evidence, Report, Stage, Touched
 from openarms.core.fleet import Check
 from openarms.core.model import Phase, RunKind
@@ -23,6 +24,8 @@ UNANSWERED = (
     actions.PressEnter,
     actions.InterruptTurn,
     actions.EndAgent,
+    actions.ShowAsk,
+    actions.CloseAsk,
 )
 # How many times less often a process or git fails than the work does.
 RARELY = 4
@@ -72,6 +75,9 @@ class Outside(World):
         for seat in self.state.seats:
             if seat.launch and not seat.greeted and not self.state.fleet.seats[seat.id].adopted:
                 moves.append(partial(self.start_agent, seat.id))
+            elif waiting := asks.of_seat(self.state, seat.id):
+                # Its agent stands still until somebody answers, here or at the desk.
+                moves += [partial(self.feed, AskVanished(ask.id)) for ask in waiting if not ask.outcome]
             elif seat.at_desk:
                 moves.append(partial(self.hook, seat.id, "answer", "To the desk."))
             elif seat.turn and seat.turn.phase is Phase.TAKEN:
@@ -103,6 +109,8 @@ class Outside(World):
                 return events.SeatLost(launch, "it would not start")
             case actions.LaunchSeat(_, launch):
                 return events.SeatLaunched(launch, "%1")
+            case actions.PressKeys(ask):
+                return AskPressed(ask, not self.unlucky())
             case actions.TypeTurn(launch, run) if self.state.runs.get(run) or (launch, run) in self.pasted:
                 self.pasted.add((launch, run))
                 return events.TurnTyped(launch, run)

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from openarms.core import events, standing
+from openarms.core.ask_events import AskAnswered
 from openarms.core.card import Post, Stage
 from openarms.core.card_events import CardChanged, Change
 from openarms.core.fleet import Place, Project, Role, SeatSpec
-from openarms.core.model import Actor, Stall, TimerKind
+from openarms.core.model import Actor, TimerKind
 from openarms.core.notices import Command, Verb
 from openarms.core.standing import Wait
 from tests.core.promises import Watched
@@ -40,7 +41,7 @@ def mixed_fleet(auto_merge, hand_over, turn):
         "notes": Project("/notes", (TESTS,)),
     }
     fleet = replace(fleet, seats=fleet.seats | in_place, projects=projects, max_rounds=2, digest="0 * * * *")
-    return with_seat(fleet, "a", interruptible=True)
+    return with_seat(fleet, "a", interruptible=True, denial_ends_turn=True)
 
 
 class Team(RuleBasedStateMachine):
@@ -190,11 +191,20 @@ class Team(RuleBasedStateMachine):
     def a_hook_comes_out_of_turn(self, kind):
         self.world.hook(self.seat().id, kind, "Words.")
 
-    @rule(stall=st.sampled_from([*Stall, None]))
-    def panes_are_watched(self, stall):
+    @rule(held=st.booleans(), verb=st.sampled_from([None, Verb.ALLOW, Verb.ALLOW_FOR_CARD, Verb.DENY]))
+    def an_agent_asks_for_permission(self, held, verb):
+        world, seat = self.world, self.seat().id
+        ask = world.wants(seat, self.pick(["make", "rm -rf build"]), held=held, on_screen=not held)
+        if verb and not world.feed(AskAnswered(ask, verb)).refused:
+            assert world.feed(AskAnswered(ask, Verb.ALLOW)).refused
+            if verb is Verb.DENY and not held:
+                world.hook(seat, "error", "The turn was interrupted.")
+
+    @rule(silent=st.booleans())
+    def panes_are_watched(self, silent):
         for seat in self.world.state.seats:
             if seat.turn:
-                self.world.feed(events.TurnWatched(seat.launch, seat.turn.run_id, stall))
+                self.world.feed(events.TurnWatched(seat.launch, seat.turn.run_id, silent))
 
     @rule()
     def a_run_is_cancelled(self):

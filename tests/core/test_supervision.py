@@ -5,7 +5,6 @@ import pytest
 from openarms.core import card_events, events
 from openarms.core.actions import LaunchSeat, PrepareWork
 from openarms.core.card import Stage
-from openarms.core.model import Stall
 from openarms.core.notices import Command, Notice
 from openarms.core.standing import Wait
 from tests.core.world import GENERAL, World, fleet, git_fleet, with_seat
@@ -197,12 +196,12 @@ def test_a_worker_that_is_kept_at_the_desk_is_named_as_the_reason_for_the_wait()
     assert (world.notices(), world.waits_for("1")) == ([Notice.CARD_WAITS_FOR_DESK], Wait.SEAT_AT_DESK)
 
 
-def test_each_question_in_a_turn_is_told_and_silence_only_once():
+def test_silence_is_told_only_once_in_a_turn():
     world = working(git_fleet("a"))
-    for stall in (Stall.DIALOG, Stall.DIALOG, None, Stall.SILENT, None, Stall.DIALOG, Stall.SILENT):
-        world.feed(events.TurnWatched(world.state.seats["a"].launch, world.run_of("a").id, stall))
+    for silent in (False, True, False, True):
+        world.feed(events.TurnWatched(world.state.seats["a"].launch, world.run_of("a").id, silent))
 
-    assert world.notices() == [Notice.SEAT_AT_DIALOG, Notice.SEAT_SILENT, Notice.SEAT_AT_DIALOG]
+    assert world.notices() == [Notice.SEAT_SILENT]
 
 
 def test_the_limit_of_the_next_worker_is_news_and_a_restart_ends_it():

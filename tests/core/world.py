@@ -5,6 +5,7 @@ from itertools import count
 
 from openarms.core import card_events, events, standing
 from openarms.core.actions import SendNotice
+from openarms.core.ask import Act, Permission
 from openarms.core.card import CheckResult, Evidence, Stage, Verdict
 from openarms.core.fleet import Check, Fleet, Place, Project, Role, SeatSpec, Times
 from openarms.core.model import Actor
@@ -112,6 +113,14 @@ class World:
 
     def hook(self, seat, kind, text="", resets_at=None):
         self.feed(events.HookReported(self.state.seats[seat].launch, events.HookKind(kind), text, resets_at))
+
+    def wants(self, seat, text, act=Act.COMMAND, **how):
+        """Ask for permission, and return the ask's id."""
+        id, launch = next(self._nonces), self.state.seats[seat].launch
+        self.feed(
+            events.HookReported(launch, events.HookKind.ASK, permission=Permission(act, text, **how), ask=id)
+        )
+        return id
 
     def take(self, seat):
         self.hook(seat, "prompt", f"turn: {self.state.seats[seat].turn.turn_id}")

@@ -1,6 +1,6 @@
 """The steps of a card's life, as the puppets take them. Cards made here belong to General."""
 
-from tests.rig import git, until
+from tests.machine import git, until
 
 FIX = {"fixed": "yes\n"}
 

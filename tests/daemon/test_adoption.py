@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.daemon.steps import FIX, card, delegate, review, work
-from tests.rig import git, until
+from tests.machine import git, until
 
 PANE = "mine:agent.0"
 

@@ -8,7 +8,7 @@ import signal
 from openarms.core.notices import Command
 from openarms.sandbox.forum import User
 from tests.daemon.steps import FIX, card, delegate, post, review, work
-from tests.rig import is_running, until
+from tests.machine import is_running, until
 
 
 async def test_a_hung_agent_holds_up_neither_commands_nor_other_seats(rig, pm):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.daemon.steps import work
-from tests.rig import is_running, until
+from tests.machine import is_running, until
 
 CHECK = "echo looking for fixed; test -f fixed"
 

@@ -8,7 +8,7 @@ import pytest
 from openarms.relay.client import DaemonError
 from openarms.sandbox.forum import User
 from tests.daemon.steps import FIX, card, delegate, finish, merge, on_branch, post, press, review, story, work
-from tests.rig import git, is_running, run, until
+from tests.machine import git, is_running, run, until
 
 CTRL_C = b"\x03"
 

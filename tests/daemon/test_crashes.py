@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from openarms.sandbox.forum import Hang
-from tests.rig import until
+from tests.machine import until
 
 # tmux, but it kills the daemon at one command: before running it, or after.
 _TRAP = """#!/bin/sh

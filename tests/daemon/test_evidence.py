@@ -9,7 +9,7 @@ import pytest
 
 from openarms.sandbox.forum import User
 from tests.daemon.steps import FIX, card, delegate, finish, merge, post, press, review, story, work
-from tests.rig import git, write
+from tests.machine import git, write
 
 FIVE_TESTS = "import unittest\n\nclass Sums(unittest.TestCase):\n" + "".join(
     f"    def test_{number}(self): self.assertLess({number}, 4)\n" for number in range(5)

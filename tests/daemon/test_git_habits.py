@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.daemon.steps import FIX, card, delegate, finish, merge, on_branch, review, work
-from tests.rig import git, until, write
+from tests.machine import git, until, write
 
 
 def commit_in(worker, files):

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.daemon.steps import FIX, card, delegate, finish, merge, on_branch, press, review, work
-from tests.rig import git, write
+from tests.machine import git, write
 
 
 def checkout(repo):

@@ -3,7 +3,8 @@ import time
 import pytest
 
 from openarms.sandbox.forum import Drop, Fail, Hang
-from tests.rig import LANES, until
+from tests.machine import until
+from tests.rig import LANES
 
 
 def topics(rig):

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.daemon.steps import FIX, card, delegate, finish, merge, post, press, review, story, work
-from tests.rig import git, until, write
+from tests.machine import git, until, write
 
 
 async def accepted(rig, pm, builder, files=FIX):

@@ -10,7 +10,7 @@ from mcp import Client, ClientSession, StdioServerParameters, stdio_client
 
 from openarms.core.instructions import INSTRUCTIONS
 from openarms.relay.hook import MAX_TEXT_BYTES
-from tests.rig import PATIENCE, run, until
+from tests.machine import PATIENCE, run, until
 
 INSTALLED = Path(sys.executable).parent
 

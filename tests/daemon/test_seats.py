@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from openarms.core.instructions import INSTRUCTIONS
-from tests.rig import is_running, until
+from tests.machine import is_running, until
 
 
 async def test_a_seat_gets_its_own_variables_and_none_of_our_secrets(rig):

@@ -6,7 +6,7 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from tests.daemon.steps import FIX, card, delegate, finish, on_branch, review, story, work
-from tests.rig import until
+from tests.machine import until
 
 SEOUL = ZoneInfo("Asia/Seoul")
 LIMIT = "You've hit your limit · resets 12:30am (Asia/Seoul)"
@@ -42,22 +42,7 @@ async def test_a_silent_worker_is_reported_once_though_its_spinner_turns(rig, pm
 
 async def _is_working(rig):
     events = await rig.events("system")
-    return any(event["event"] == "TurnWatched" and not event["payload"]["stall"] for event in events)
-
-
-async def test_a_worker_that_waits_at_a_question_is_reported_and_gets_no_keys(rig, pm, builder):
-    rig.config["times"]["stall"] = 2
-    await rig.start()
-    await delegate(pm)
-    await builder.next_turn()
-    keys = builder.keys
-    await builder.display("Remove build/? [y/N]")
-
-    await rig.hears("builder is waiting at a question in its tmux pane")
-    assert (await rig.command("/status")).text.startswith(
-        "Waiting for you\n• Fix it: you answer the question"
-    )
-    assert builder.keys == keys
+    return any(event["event"] == "TurnWatched" and not event["payload"]["silent"] for event in events)
 
 
 async def test_a_dead_worker_is_started_again_in_its_conversation_and_spends_no_round(rig, pm, builder, repo):

@@ -1,7 +1,7 @@
 import time
 
 from openarms.sandbox.forum import Drop, Fail, Garbage, Hang, User
-from tests.rig import until
+from tests.machine import until
 
 STRANGER = User(999, "Stranger")
 

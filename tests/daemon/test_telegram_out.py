@@ -1,5 +1,5 @@
 from openarms.sandbox.forum import Drop, Fail, Garbage
-from tests.rig import until
+from tests.machine import until
 
 
 def sends(rig):

@@ -14,7 +14,7 @@ from openarms.runtime.outbox import Outbox
 from openarms.runtime.timers import Timers
 from openarms.store.database import open_store
 from tests.core.world import GENERAL, fleet, snapshot
-from tests.rig import until
+from tests.machine import until
 
 
 @pytest.fixture

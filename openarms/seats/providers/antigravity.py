@@ -1,5 +1,6 @@
 """Antigravity CLI (agy). Its hooks and tools come with the plugin in bridges/antigravity."""
 
+import json
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -25,6 +26,7 @@ class Antigravity(Hooked):
     approval_options = ("--dangerously-skip-permissions",)
     own_syntax = re.compile(r"(?<![\w\\])@\S")
     box_sign = re.compile("> ")
+    ruled_box = True
     error_sign = re.compile("⚠ ")
     allow_choice = re.compile(r"Yes(, (?!and\b).*)?")
 
@@ -57,16 +59,12 @@ class Antigravity(Hooked):
             return Report(HookKind.PROMPT, asked, session, session)
         return Report(HookKind.ANSWER, payload.get("finalModelOutput") or answer, session)
 
+    def briefing(self, instructions: str) -> str:
+        return json.dumps({"injectSteps": [{"ephemeralMessage": instructions}]})
+
     def answer(self, refusal: str | None) -> dict[str, Any]:
         # Its `allow` only leaves the call to the usual policy.
         return {"decision": "deny", "reason": refusal} if refusal else {"decision": "auto_approve"}
-
-    def box(self, screen: Screen) -> screens.Box | None:
-        box = super().box(screen)
-        ruled = box and all(
-            screens.is_rule(row) for y in (box.top - 1, box.end) for row in screen.rows[y : y + 1]
-        )
-        return box if ruled else None
 
     def is_busy(self, screen: Screen, box: screens.Box) -> bool:
         above = [row for row in screen.rows[: box.top - 1] if row.strip()][-2:]

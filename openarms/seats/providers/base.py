@@ -79,10 +79,14 @@ class Provider(ABC):
     own_syntax: re.Pattern[str] | None = None
     # Its command line, as `ps` shows it. With none, a pane is adopted only once its agent says `ready`.
     process: re.Pattern[str] | None = None
+    # It cannot be adopted without this in its command line.
+    adoption_option = ""
     # With one of these in its command, the seat's configuration has chosen how it is to ask.
     approval_options: tuple[str, ...] = ()
     # No hook says when it is ready, or that a turn was cut short, and its screen can be trusted to.
     judged_by_screen = False
+    # It shows its prompt before it has loaded its conversation, and says by a hook when it has.
+    says_started = False
     dismisses_dialogs = False
     denial_ends_turn = False
     # Labels in its permission dialog.
@@ -102,7 +106,7 @@ class Provider(ABC):
         return Start()
 
     def before_adoption(self, runner: Runner, home: Home, environment: Mapping[str, str]) -> None:
-        """Set up, or insist on, what an agent that a person starts needs in order to report."""
+        """Set up what an agent that a person starts needs in order to report."""
         return
 
     def pastes(self, text: str, files: Sequence[str]) -> list[str]:
@@ -119,6 +123,10 @@ class Provider(ABC):
         """What a hook that has waited is to print."""
         return ""
 
+    def briefing(self, instructions: str) -> str:
+        """What a hook is to print, in order to give an adopted agent its role."""
+        return ""
+
     @abstractmethod
     def read_prompt(self, screen: Screen) -> Prompt: ...
 
@@ -129,6 +137,10 @@ class Provider(ABC):
         if _shows(screen, self.seat.busy_pattern):
             return Prompt.BUSY
         return self.read_prompt(screen) if screen.pane.takes_input else Prompt.UNKNOWN
+
+    def settling_seconds(self, screen: Screen) -> float:
+        """How long its first prompt has to stand still in order to be taken for the real one."""
+        return 0.2
 
     def can_interrupt(self, screen: Screen) -> bool:
         prompt = self.prompt(screen)

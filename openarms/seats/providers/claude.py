@@ -30,6 +30,7 @@ class Claude(Hooked):
     waiting_event = "PermissionRequest"
     box_sign = re.compile(r"❯\s")  # noqa: RUF001
     placeholder = re.compile(r'Try "|Press up to edit')
+    ruled_box = True
     error_sign = re.compile(r"(\S|\s+⎿)\s+(?=API Error)")
     allow_choice = re.compile("Yes")
     limit_choice = re.compile(r"Stop and wait for .*")
@@ -70,11 +71,6 @@ class Claude(Hooked):
             return Report(HookKind.LIMIT if limit else HookKind.ERROR, said or str(payload["error"]), session)
         return hooked.held(_request(payload["tool_name"], payload["tool_input"]), on_screen=True)
 
-    def box(self, screen: Screen) -> screens.Box | None:
-        # An earlier prompt begins with the same sign, but has no rule above it.
-        box = super().box(screen)
-        return box if box and screens.is_rule(screen.rows[box.top - 1]) else None
-
     def is_busy(self, screen: Screen, box: screens.Box) -> bool:
         last = next((row for row in reversed(screen.rows[: box.top - 1]) if row[:1].strip()), "")
         return bool(_SPINNER.match(last)) or any("esc to interrupt" in row for row in screen.rows[box.end :])
@@ -92,4 +88,5 @@ def _request(tool: str, given: Mapping[str, Any]) -> Report:
     if tool in _EDITS:
         change = given.get("content") or given.get("new_string") or given.get("new_source")
         return hooked.to_edit([given.get("file_path") or given["notebook_path"]], change)
-    return hooked.to_use(tool, given, own=tool.startswith(f"mcp__{SERVER}__"))
+    own = tool.startswith((f"mcp__{SERVER}__", f"mcp__plugin_{SERVER}_{SERVER}__"))
+    return hooked.to_use(tool, given, own=own)

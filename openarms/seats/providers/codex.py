@@ -29,6 +29,8 @@ class Codex(Hooked):
     name = "codex"
     default_command = ("codex",)
     process = re.compile(r"(\S*node )?\S*\bcodex(\.js)?( |$)")
+    # Its shared server gives every session's hooks the environment of the pane that first started it.
+    adoption_option = "--no-daemon"
     approval_options = (
         *("-a", "--ask-for-approval", "-s", "--sandbox", "--approve-for-me", "--full-auto"),
         *("--dangerously-bypass-approvals-and-sandbox", "--yolo"),
@@ -50,8 +52,7 @@ class Codex(Hooked):
         values: dict[str, object] = {f"hooks.{event}": groups for event, groups in hooks.items()}
         values["hooks.state"] = dict(trust(_SESSION_FLAGS, e, 0, groups[0]) for e, groups in hooks.items())
         values |= {f"mcp_servers.{SERVER}": server, "developer_instructions": setting.instructions}
-        # Hooks of its shared background server would not be in the seat's environment.
-        options = [] if "--no-daemon" in self.command else ["--no-daemon"]
+        options = [] if self.adoption_option in self.command else [self.adoption_option]
         if self.must_ask:
             values["approvals_reviewer"] = "user"
             sandbox = "workspace-write" if self.seat.approvals == "edits" else "read-only"
@@ -74,6 +75,12 @@ class Codex(Hooked):
     def box(self, screen: Screen) -> screens.Box | None:
         # The chosen row of a menu begins with the same sign, but the cursor is hidden there.
         return super().box(screen) if screen.pane.cursor_shown else None
+
+    def settling_seconds(self, screen: Screen) -> float:
+        """While it loads, it shows a box with a bare footer, which a trust dialog may yet replace."""
+        box = self.box(screen)
+        footer = screens.words_of(screen.rows[box.end :]) if box else []
+        return 10 if [row.strip() for row in footer] in ([], ["? for shortcuts"]) else 0.2
 
     def is_busy(self, screen: Screen, box: screens.Box) -> bool:
         # The status row goes while an answer streams, and the title can be configured away.

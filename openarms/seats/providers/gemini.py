@@ -37,7 +37,8 @@ class Gemini(Hooked):
     approval_options = ("--approval-mode", "--yolo", "-y")
     # It searches for a file like any @name, even in a mail address.
     own_syntax = re.compile(r"@\S|\[Pasted Text: ")
-    events = ("BeforeAgent", "AfterAgent", "Notification")
+    says_started = True
+    events = ("SessionStart", "BeforeAgent", "AfterAgent", "Notification")
     units_per_second = 1000
     box_sign = re.compile(r" [>*] ")
     placeholder = re.compile(r"\s*Type your message")
@@ -81,6 +82,8 @@ class Gemini(Hooked):
         return super().pastes("\n".join([text, *mentions]), ())
 
     def read_event(self, payload: Mapping[str, Any], name: str, runner: Runner) -> Report | None:
+        if name == "SessionStart":
+            return Report(HookKind.STARTED)
         if name == "BeforeAgent":
             return hooked.prompted(payload, payload["prompt"].partition(_INLINED)[0])
         if name == "AfterAgent":
@@ -96,6 +99,10 @@ class Gemini(Hooked):
             return hooked.to_use(given["toolName"], {}, own=True)
         # The event does not hold the arguments, so the owner has to see the screen.
         return Report(HookKind.SETTLED)
+
+    def settling_seconds(self, screen: Screen) -> float:
+        # It resumes a conversation just after its hook, and a turn that overtakes that is not in it.
+        return 0.7
 
     def is_busy(self, screen: Screen, box: screens.Box) -> bool:
         return "Working" in screen.title[:12] or any(map(_STATUS.search, screen.rows[box.top - 6 : box.top]))

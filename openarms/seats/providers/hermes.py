@@ -55,7 +55,7 @@ class Hermes(Provider):
     def pastes(self, text: str, files: Sequence[str]) -> list[str]:
         # It attaches one image, whose path leads the turn. Its @file reads only within its own folder.
         images = [f'"{file}" ' for file in images_in(files) if '"' not in file]
-        return ["".join([*images[:1], text])]
+        return [*images[:1], text]
 
     def draft(self, screen: Screen) -> str:
         top = _box_top(screen)

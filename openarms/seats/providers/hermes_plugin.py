@@ -1,6 +1,7 @@
 """Puts the OpenArms plugin into a Hermes home, or takes it out, leaving the rest of that home as it was."""
 
 import io
+import re
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,12 +12,11 @@ from typing import Any
 
 import openarms
 from openarms.errors import Problem
+from openarms.home import BRIDGES
 from openarms.runner import Runner
 
 NAME = "openarms"
 _PACKAGE = Path(openarms.__file__).parent
-# A wheel carries bridges/ inside the package. In a checkout it lies beside it.
-_BRIDGES = _PACKAGE / "bridges" if (_PACKAGE / "bridges").is_dir() else _PACKAGE.parent / "bridges"
 # Tells a Hermes that has no environment where OpenArms is.
 _HOME_FILE = Path("relay", "home")
 # The indents of a mapping, of a list's entries and of their dashes.
@@ -84,7 +84,7 @@ def _files() -> dict[Path, str]:
     """Each comes before what imports it, for a Hermes that starts while they are being written."""
     return {
         target / file.name: file.read_text(encoding="utf-8")
-        for source, target in ((_PACKAGE / "relay", Path("relay")), (_BRIDGES / "hermes", Path()))
+        for source, target in ((_PACKAGE / "relay", Path("relay")), (BRIDGES / "hermes", Path()))
         for file in sorted(source.iterdir(), key=lambda file: file.name == "__init__.py")
         if file.suffix in (".py", ".yaml")
     }
@@ -121,9 +121,9 @@ def _disable(file: Path, text: str) -> str:
         enabled.remove(NAME)
         return dump(config)
     # As a line of text, or the comments that follow the entry would go with it.
-    lines = text.split("\n")
+    lines = re.split(r"(?<=\n)|(?<=\r)(?!\n)", text)
     del lines[enabled.lc.item(enabled.index(NAME))[0]]
-    return _disable(file, "\n".join(lines))
+    return _disable(file, "".join(lines))
 
 
 def _edit_config(runner: Runner, home: Path, change: Callable[[Path, str], str], *, backup: str) -> None:

@@ -48,6 +48,7 @@ class Hooked(Provider):
     units_per_second: ClassVar[int] = 1
     # How its input box, an earlier prompt and an error begin.
     box_sign: ClassVar[re.Pattern[str]]
+    ruled_box: ClassVar[bool] = False
     placeholder: ClassVar[re.Pattern[str] | None] = None
     error_sign: ClassVar[re.Pattern[str]]
     # The choice that ends the turn, in a dialog about a usage limit.
@@ -85,7 +86,7 @@ class Hooked(Provider):
         return {"hookSpecificOutput": {"hookEventName": self.waiting_event, "decision": decision}}
 
     def box(self, screen: Screen) -> screens.Box | None:
-        return screens.box(screen, self.box_sign, self.placeholder)
+        return screens.box(screen, self.box_sign, self.placeholder, ruled=self.ruled_box)
 
     @abstractmethod
     def is_busy(self, screen: Screen, box: screens.Box) -> bool: ...

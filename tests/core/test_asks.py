@@ -1,0 +1,88 @@
+from dataclasses import replace
+
+import pytest
+
+from openarms.core import events
+from openarms.core.actions import PressKeys, SendAnswer, ShowAsk, TypeTurn
+from openarms.core.ask import Act
+from openarms.core.ask_events import AskAnswered, AskPressed
+from openarms.core.notices import Notice, Verb
+from tests.core.world import World, git_fleet, with_seat
+
+
+def working(**changes):
+    fleet = with_seat(git_fleet("a"), "a", **changes)
+    project = replace(fleet.projects["app"], allow=("pytest -q", "git diff *"))
+    world = World(replace(fleet, projects={"app": project}))
+    world.delegate("First")
+    world.begin("1")
+    return world
+
+
+@pytest.mark.parametrize(
+    ("command", "allowed"),
+    [
+        *((command, True) for command in ("pytest -q", "pytest -q\n", "git diff", "git diff HEAD~1 한글.py")),
+        *((f"git diff {rest}", False) for rest in ("; x", "&& x", "| x", "> x", "$(x)", "`x`", "\nx", "'a'")),
+        *((command, False) for command in ("pytest -q -x", "git difftool", "git", "X=1 pytest -q")),
+    ],
+)
+def test_the_allow_list_covers_only_plain_arguments(command, allowed):
+    world = working()
+    world.wants("a", command, held=True)
+
+    assert (world.done(ShowAsk) == []) == allowed
+
+
+@pytest.mark.parametrize(("setting", "contained"), [(True, True), (True, False), (False, True)])
+def test_an_edit_needs_no_tap_only_by_the_seats_setting_and_within_its_folder(setting, contained):
+    world = working(edits_freely=setting)
+    world.wants("a", "pytest -q", Act.EDIT, contained=contained, held=True)
+
+    assert (world.done(ShowAsk) == []) == (setting and contained)
+
+
+def test_a_refusal_that_ends_the_turn_spends_no_round_and_the_run_goes_on():
+    world = working(denial_ends_turn=True)
+    run = world.run_of("a")
+    ask = world.wants("a", "rm -rf build")
+    world.wait(8 * 3600)
+    world.feed(AskPressed(ask, pressed=True))
+    world.hook("a", "error", "The turn was interrupted.")
+
+    assert world.done(PressKeys) == [PressKeys(ask)]
+    assert [action.run_id for action in world.done(TypeTurn)] == [run.id, run.id]
+    assert world.run_of("a").turn_id != run.turn_id
+    assert "rm -rf build\n\nNobody answered in time" in world.run_of("a").sequel
+    world.finish("a")
+    assert (len(world.state.cards["1"].rounds), world.state.cards["1"].round.mishap) == (1, "")
+
+
+def test_a_second_dialog_ends_the_first_and_hooks_that_wait_unseen_do_not_end_each_other():
+    world = working()
+    first, second = world.wants("a", "one"), world.wants("a", "two")
+    assert world.feed(AskAnswered(first, Verb.ALLOW)).refused
+    assert not world.feed(AskAnswered(second, Verb.ALLOW)).refused
+
+    both = [world.wants("a", text, held=True, on_screen=False) for text in ("three", "four")]
+    assert not any(world.feed(AskAnswered(ask, Verb.ALLOW)).refused for ask in both)
+
+
+def test_a_subagent_neither_ends_the_turn_nor_is_mirrored():
+    world = World(git_fleet())
+    world.say("Hello")
+    seat = world.state.seats["pm"]
+    for kind, text, source in (
+        ("prompt", seat.turn.turn_id, "main"),
+        ("prompt", "Look into it", "sub"),
+        ("answer", "Looked.", "sub"),
+        ("answer", "Hello.", "main"),
+        ("prompt", "", "main"),
+        ("answer", "The build has finished.", "main"),
+    ):
+        world.feed(events.HookReported(seat.launch, events.HookKind(kind), text, source=source))
+
+    assert [(said.text, said.heading, said.silent) for said in world.done(SendAnswer)] == [
+        ("Hello.", None, False),
+        ("The build has finished.", Notice.SAID_AT_DESK, False),
+    ]

@@ -75,7 +75,8 @@ def _seat(options: Options, role: str, choice: str | None) -> dict[str, object]:
     name, _, command = choice.partition(":")
     provider = PROVIDERS.get(name.strip().lower())
     if provider is None or not (command or provider.default_command):
-        raise typer.BadParameter("give hermes, hermes:COMMAND or custom:COMMAND", param_hint=f"--{role}")
+        named = ", ".join(name for name, known in PROVIDERS.items() if known.default_command)
+        raise typer.BadParameter(f"give {named}, or PROVIDER:COMMAND", param_hint=f"--{role}")
     return seat | {"provider": name, "command": command, "pass_env": ["OPENAI_API_KEY"]}
 
 

@@ -15,7 +15,9 @@ MIDDLES = [
 ]
 
 
-async def test_a_hundred_awkward_turns_arrive_whole_and_once_each(rig, cli):
+async def test_a_hundred_awkward_turns_arrive_whole_and_once_each(rig, cli, monkeypatch):
+    # Only a contract is really this long, and each card would start the CLI anew.
+    monkeypatch.setattr("openarms.sandbox.forum.state.MAX_TEXT", 30_000)
     luck = random.Random(4)
     texts = [f"{luck.choice(STARTS)}{n:03} {luck.choice(MIDDLES)}{luck.choice(ENDS)}" for n in range(TURNS)]
     arrived, seconds = [], []

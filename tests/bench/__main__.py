@@ -6,12 +6,12 @@ import os
 import platform
 import sys
 
-from tests.bench import boards, cards, turns
+from tests.bench import asks, boards, cards, turns
 
 
 async def main():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parts = ("turns", "cards", "boards", "seats")
+    parts = ("turns", "cards", "boards", "asks", "seats")
     parser.add_argument("--only", choices=parts, help="run one part")
     chosen = parser.parse_args().only
     print(f"Python {platform.python_version()}, {platform.machine()}, {os.cpu_count()} cores\n")
@@ -26,6 +26,9 @@ async def main():
     if chosen in (None, "boards"):
         statuses, listings = zip(*[await boards.measure(*size) for size in boards.SIZES], strict=True)
         targets += [("/status", max(statuses), 50), ("openarms board", max(listings), 400)]
+    if chosen in (None, "asks"):
+        await asks.approvals(20)
+        await asks.busy_seats(20)
     if chosen in (None, "seats"):
         await turns.thirty_seats(50, 60)
     print()

@@ -37,6 +37,13 @@ def cpu_seconds(pid):
     return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
+async def share_of_a_core(rig, seconds):
+    processes = [rig.daemon.pid, await rig.tmux("display-message", "-p", "#{pid}")]
+    before = sum(map(cpu_seconds, processes))
+    await asyncio.sleep(seconds)
+    return (sum(map(cpu_seconds, processes)) - before) / seconds
+
+
 async def thirty_seats(count, idle_seconds):
     async with new_rig() as rig:
         rig.add("pm", "echo")
@@ -60,10 +67,7 @@ async def thirty_seats(count, idle_seconds):
             return
         await until(lambda: rig.forum.calls[-1].status is None)
         await asyncio.sleep(1)
-        processes = [rig.daemon.pid, await rig.tmux("display-message", "-p", "#{pid}")]
-        before = sum(map(cpu_seconds, processes))
-        await asyncio.sleep(idle_seconds)
-        share = (sum(map(cpu_seconds, processes)) - before) / idle_seconds
+        share = await share_of_a_core(rig, idle_seconds)
         pages = int(Path(f"/proc/{rig.daemon.pid}/statm").read_text().split()[1])
         print(f"\nIdle for {idle_seconds} s with 30 seats: {share:.2%} of a core, with children and tmux")
         print(f"Resident memory of the daemon: {pages * os.sysconf('SC_PAGESIZE') / 2**20:.0f} MiB")

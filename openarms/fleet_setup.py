@@ -55,6 +55,7 @@ async def build(
             adopted=seat.pane is not None,
             interruptible=provider.interrupt_key is not None,
             agent=f"{seat.provider} {provider.command or seat.pane}",
+            provider=seat.provider,
             edits_freely=seat.approvals == "edits",
             dismisses_dialogs=provider.dismisses_dialogs,
             denial_ends_turn=provider.denial_ends_turn,

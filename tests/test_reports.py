@@ -83,3 +83,20 @@ async def test_an_event_of_the_wrong_shape_is_set_aside_and_allows_nothing(rig, 
 
     await until(lambda: any("half ? a pair" in message.text for message in rig.from_bot()))
     assert len(list(rig.home.spool.glob("*.bad"))) == len(bad)
+
+
+def test_a_models_question_about_a_limit_is_not_answered_for_the_owner():
+    claude = PROVIDERS["claude"](SeatConfig(role="pm", provider="claude"))
+    choices = ["  ❯ 1. Go on", "    2. Stop and wait for the limit to reset"]  # noqa: RUF001
+
+    def way_out(*heading):
+        return claude.way_out_of_limit(screen_of([RULE, *heading, *choices], 2, len(heading) + 1))
+
+    assert way_out(" What do you want to do?") == 1
+    assert way_out("  Ask · Limit", "  What do you want to do? The rate limit was hit.") is None
+
+
+def test_a_draft_that_wraps_is_still_a_draft():
+    custom = PROVIDERS["custom"](SeatConfig(role="pm", provider="custom"))
+
+    assert custom.draft(screen_of(["> " + "한" * 39, "글"], 2, 1)) == "한" * 39 + "글"

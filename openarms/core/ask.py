@@ -80,6 +80,8 @@ class Sight:
     # With their colours, for the picture.
     rows: tuple[str, ...] = ()
     columns: int = 0
+    # The same for a dialog whose words change, as long as its choices do not.
+    outline: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -97,6 +99,8 @@ class Ask(Record):
     launch: str
     asked_in: str
     since: float
+    # The turn that its agent was on.
+    turn: str | None = None
     card: str | None = None
     title: str = ""
     permission: Permission | None = None

@@ -6,7 +6,7 @@ ask ends whichever was on its screen.
 
 from dataclasses import replace
 
-from openarms.core import allowances, ask_events, events
+from openarms.core import allowances, ask_events, events, runs
 from openarms.core.actions import CloseAsk, InterruptTurn, PressKeys, ShowAsk
 from openarms.core.ask import Ask, AskKind, Key, Outcome, Permission
 from openarms.core.model import Seat, TimerKind
@@ -67,6 +67,10 @@ def screen_seen(step: Step, event: ask_events.ScreenSeen) -> None:
         return
     ask = replace(_new(step, seat, step.mint(), event.kind), sight=event.sight, launch=event.launch)
     if event.kind is AskKind.SCREEN:
+        for waiting in of_seat(step, seat.id):
+            # Its first message may have been deleted, or be far up the topic.
+            if waiting.permission and not waiting.outcome:
+                step.do(ShowAsk(step.asks.put(replace(waiting, shown=None)).id))
         for earlier in step.asks:
             if (earlier.seat, earlier.kind, earlier.outcome) == (seat.id, AskKind.SCREEN, None):
                 _close(step, earlier, Outcome.GONE)
@@ -80,7 +84,7 @@ def _new(step: Step, seat: Seat, id: str, kind: AskKind) -> Ask:
     # What is typed at the desk is no card's work, and gets none of its allowances.
     card = step.cards.get(seat.turn.card if seat.turn and seat.running_turn else None)
     asked_in = run.asked_in if run and step.sessions[run.asked_in].place else step.desk_topic(seat.id)
-    ask = Ask(id, kind, seat.id, seat.launch, asked_in, step.now)
+    ask = Ask(id, kind, seat.id, seat.launch, asked_in, step.now, seat.running_turn)
     return replace(ask, card=card.id, title=card.title) if card else ask
 
 
@@ -102,13 +106,16 @@ def answered(step: Step, event: ask_events.AskAnswered) -> None:
 
 
 def take_reply(step: Step, message: events.UserMessageReceived) -> bool:
-    """Words in reply to a question are never typed into its dialog. They come as a turn of their own."""
+    """Words in reply to a question are never typed into its dialog.
+
+    They wait as a turn of their own, unless closing the dialog ends the turn, which then goes on with them.
+    """
     shown = (ask for ask in step.asks if ask.shown and ask.shown.message == message.reply_to)
-    ask = next((ask for ask in shown if ask.kind is AskKind.DIALOG and not ask.outcome), None)
-    sequel = f"Go on with the turn before this one. The person answers in their own words:\n{message.text}"
-    if not (ask and message.text and _dismiss(step, ask, Outcome.REPLIED, sequel)):
+    if not (ask := next((ask for ask in shown if ask.kind is AskKind.DIALOG and not ask.outcome), None)):
         return False
-    step.record(message, ask.asked_in)
+    if reply := runs.receive(step, message, seat=ask.seat):
+        sequel = f"Go on with the turn before this one. The person answers in their own words:\n{reply.text}"
+        _dismiss(step, ask, Outcome.REPLIED, sequel, reply.id)
     return True
 
 
@@ -122,19 +129,17 @@ def expire(step: Step, ask: Ask) -> None:
         _close(step, ask, Outcome.EXPIRED)
 
 
-def _dismiss(step: Step, ask: Ask, outcome: Outcome, sequel: str) -> bool:
+def _dismiss(step: Step, ask: Ask, outcome: Outcome, sequel: str, reply: str = "") -> None:
     seat = step.seats[ask.seat]
-    if not (step.fleet.seats[seat.id].dismisses_dialogs and (run := step.run_taken_by(seat.id))):
-        return False
-    _continue_with(step, seat, sequel)
-    step.do(InterruptTurn(seat.launch, run.id, at_dialog=ask.sight.digest if ask.sight else ""))
-    _close(step, ask, outcome)
-    return True
+    if ask.sight and step.fleet.seats[seat.id].dismisses_dialogs and (run := step.run_taken_by(seat.id)):
+        _continue_with(step, seat, sequel, reply)
+        step.do(InterruptTurn(seat.launch, run.id, at_dialog=ask.sight.digest))
+        _close(step, ask, outcome)
 
 
-def _continue_with(step: Step, seat: Seat, sequel: str) -> None:
+def _continue_with(step: Step, seat: Seat, sequel: str, reply: str = "") -> None:
     if seat.turn and seat.running_turn:
-        step.seats.put(replace(seat, turn=replace(seat.turn, sequel=sequel)))
+        step.seats.put(replace(seat, turn=replace(seat.turn, sequel=sequel, reply=reply)))
 
 
 def _decide(step: Step, ask: Ask, outcome: Outcome, rule: str = "") -> None:
@@ -154,16 +159,17 @@ def _decide(step: Step, ask: Ask, outcome: Outcome, rule: str = "") -> None:
 def pressed(step: Step, event: ask_events.AskPressed) -> None:
     if not ((ask := step.asks.get(event.ask)) and ask.outcome):
         return
-    if not event.pressed and ask.outcome.denies and (seat := step.seat_of(ask.launch)):
+    seat = step.seat_of(ask.launch)
+    if seat and ask.outcome.denies and not event.pressed:
         _continue_with(step, seat, "")
-    if event.sight and step.seat_of(ask.launch) and not (ask.on_screen and _overtaken(step, ask)):
-        step.asks.put(replace(ask, pressing=False))
-        _open(step, replace(ask, id=step.mint(), sight=event.sight, outcome=None, choice="", pressing=False))
+    if event.sight and seat and not (ask.on_screen and overtaken(step, ask)):
+        done = step.asks.put(replace(ask, pressing=False))
+        _open(step, replace(done, id=step.mint(), turn=seat.running_turn, sight=event.sight, outcome=None))
     else:
         _close(step, ask, ask.outcome if event.pressed else Outcome.GONE)
 
 
-def _overtaken(state: State, ask: Ask) -> bool:
+def overtaken(state: State, ask: Ask) -> bool:
     """Whether the seat has asked something else since."""
     return any(other.id != ask.id and other.on_screen for other in of_seat(state, ask.seat))
 
@@ -174,7 +180,7 @@ def vanished(step: Step, event: ask_events.AskVanished) -> None:
 
 
 def moved_to_screen(step: Step, event: ask_events.AskMovedToScreen) -> None:
-    if (ask := step.asks.get(event.ask)) and ask.permission and not _overtaken(step, ask):
+    if (ask := step.asks.get(event.ask)) and ask.permission and not overtaken(step, ask):
         step.asks.put(replace(ask, permission=replace(ask.permission, held=False, on_screen=True)))
 
 

@@ -60,6 +60,7 @@ class SeatSpec:
     interruptible: bool = False
     # Equal for seats that run the same agent, and so are likely to share a usage limit.
     agent: str = ""
+    provider: str = ""
     edits_freely: bool = False
     # Its interrupt key also closes a dialog, without agreeing to it.
     dismisses_dialogs: bool = False

@@ -25,7 +25,9 @@ def launch(step: Step, seat: Seat, conversation: str = "") -> None:
         # Another agent, or another folder: nothing that was said before can be taken up.
         seat, conversation = without_its_limit(step, without_its_conversation(step, seat)), ""
     seat = replace(down(seat), launch=step.mint(), launched_at=step.now, fingerprint=spec.fingerprint)
-    step.seats.put(replace(seat, given_up=False, loaded=conversation or seat.conversation))
+    step.seats.put(
+        replace(seat, provider=spec.provider, given_up=False, loaded=conversation or seat.conversation)
+    )
     step.stop_timer(TimerKind.RESTART, seat.id)
     step.do(LaunchSeat(seat.id, seat.launch))
 
@@ -47,7 +49,7 @@ def without_its_conversation(step: Step, seat: Seat) -> Seat:
             step.cards.put(replace(card, conversation=""))
     for run in step.runs:
         if run.seat == seat.id and run.conversation:
-            step.runs.put(replace(run, conversation=""))
+            step.runs.put(replace(run, conversation="", sequel=run.sequel and f"{run.text}\n\n{run.sequel}"))
     return renewed(step, seat)
 
 

@@ -146,6 +146,8 @@ class Turn:
     silent: bool = False
     # OpenArms is ending it to refuse something, and the run goes on with these words.
     sequel: str = ""
+    # The waiting run that holds a person's reply, which the sequel delivers in its place.
+    reply: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,6 +156,7 @@ class Seat(Record):
     launch: str = ""
     launched_at: float = 0
     fingerprint: str = ""
+    provider: str = ""
     pane: str | None = None
     # Its CLI has loaded its hooks and its session, which may be before or after it shows a prompt.
     started: bool = False
@@ -161,8 +164,8 @@ class Seat(Record):
     turn: Turn | None = None
     # The agent is on a turn that somebody else typed.
     at_desk: bool = False
-    # Somebody typed during a turn, which some CLIs answer apart.
-    interjected: bool = False
+    # Enough of its last answer to tell a repeated report of that from another answer.
+    answered: str = ""
     # The CLI's name for the session of its last turn. Subagents and nested CLIs report under others.
     source: str = ""
     # Where its last turn was asked for. Empty after one from the desk.

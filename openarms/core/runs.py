@@ -25,7 +25,7 @@ def new_id(step: Step) -> str:
     return f"run_{step.mint()}"
 
 
-def receive(step: Step, message: events.UserMessageReceived, about: str = "") -> None:
+def receive(step: Step, message: events.UserMessageReceived, about: str = "", seat: str = "") -> Run | None:
     """`about` is the title of the card, or the first line of the message, to which this is a reply."""
     session = step.session_at(message.place)
     if message.topic and not session.title:
@@ -34,13 +34,13 @@ def receive(step: Step, message: events.UserMessageReceived, about: str = "") ->
         step.tell(session.id, Notice.ATTACHMENT_LEFT_OUT)
     if not message.text:
         step.record(message, session.id)
-        return
+        return None
     text = message.text
     if message.has_attachment:
         text += "\n\n(This came with an attachment that OpenArms could not pass on.)"
     if about:
         text += f"\n\n(This is a reply to “{about}”.)"
-    seat = step.seat_serving(session)
+    seat = seat or step.seat_serving(session)
     run = Run(new_id(step), session.id, seat, RunKind.ASK, message.sender, text, session.id)
     step.record_for(run, message)
     age = step.now - message.sent_at
@@ -49,8 +49,8 @@ def receive(step: Step, message: events.UserMessageReceived, about: str = "") ->
         hours = str(round(age / 3600))
         buttons = (Button(verb, subject=run.id) for verb in (Verb.DELIVER, Verb.DROP))
         step.tell(session.id, Notice.OLD_MESSAGE, *buttons, hours=hours, text=message.text)
-    else:
-        enqueue(step, run)
+        return None
+    return enqueue(step, run)
 
 
 def decide_old_message(step: Step, decision: events.OldMessageDecided) -> None:

@@ -29,7 +29,11 @@ def match_fleet(step: Step) -> None:
     """Bring the stored seats in line with the configuration."""
     for name in step.fleet.seats:
         seat = step.seats.put(step.seats.get(name) or Seat(name))
-        if not seat.launch and not seat.quarantine:
+        if seat.launch and seat.provider != step.fleet.seats[name].provider:
+            # Neither its hooks nor its screen could be read any more.
+            vacate(step, seat, "its provider was changed")
+            launches.launch(step, step.seats[name])
+        elif not seat.launch and not seat.quarantine:
             launches.launch(step, replace(seat, failures=0) if seat.given_up else seat)
     for seat in step.seats:
         if seat.id not in step.fleet.seats:
@@ -185,7 +189,7 @@ def _prompted(step: Step, seat: Seat, report: events.HookReported) -> None:
     seat = replace(seat, blank=seat.blank and seat.loaded != seat.conversation)
     if turn and turn.phase is not Phase.TAKEN and turn.turn_id in report.text:
         run = step.runs.get(turn.run_id)
-        seat = replace(seat, at_desk=False, interjected=False, topic=run.asked_in if run else "")
+        seat = replace(seat, at_desk=False, topic=run.asked_in if run else "")
         step.seats.put(replace(seat, turn=replace(turn, phase=Phase.TAKEN), source=report.source))
         step.stop_timer(TimerKind.CONFIRM, seat.id)
         asks.clear_screen(step, seat)
@@ -198,7 +202,7 @@ def _prompted(step: Step, seat: Seat, report: events.HookReported) -> None:
 def _turn_over(step: Step, before: Seat, report: events.HookReported) -> None:
     taken = before.turn if before.turn and before.turn.phase is Phase.TAKEN else None
     seat = replace(_with_limit(step, before, report), greeted=True, at_desk=False, trouble="")
-    seat = step.seats.put(replace(seat, interjected=seat.interjected and before.running_turn is not None))
+    seat = step.seats.put(replace(seat, answered=desk.gist(report)))
     asks.turn_ended(step, seat)
     if not taken:
         desk.ended(step, before, report)
@@ -206,7 +210,11 @@ def _turn_over(step: Step, before: Seat, report: events.HookReported) -> None:
     run = step.runs.get(taken.run_id)
     if run and taken.sequel and report.kind is HookKind.ERROR:
         step.seats.put(replace(seat, turn=None))
-        runs.requeue(step, replace(run, sequels=run.sequels + 1, sequel=taken.sequel))
+        if reply := step.runs.get(taken.reply):
+            runs.cancel(step, reply)
+        runs.requeue(
+            step, replace(run, sequels=run.sequels + 1, sequel=taken.sequel, conversation=seat.loaded)
+        )
         return
     release(step, seat)
     if run:

@@ -92,8 +92,10 @@ class Keypad:
         provider, digest = self._providers[seat.id], ask.sight.digest
         if not (screen := await self._look(seat)):
             return AskPressed(ask.id, pressed=False)
-        if provider.sight(screen).digest != digest:
-            return AskPressed(ask.id, False, provider.sight(screen) if ask.kind is AskKind.SCREEN else None)
+        sight, looking = provider.sight(screen), ask.kind is AskKind.SCREEN
+        if sight.digest != digest or (looking and seat.running_turn != ask.turn):
+            alike = ask.kind is AskKind.DIALOG and sight.outline == ask.sight.outline
+            return AskPressed(ask.id, False, sight if looking or alike else None)
         if ask.outcome is Outcome.SAVED:
             return AskPressed(ask.id, await self.clear(seat, screen))
         if ask.outcome is Outcome.CHOSEN:
@@ -104,9 +106,7 @@ class Keypad:
         after = after or await self._look(seat)
         # Moving about in a dialog changes the picture in place. Any next dialog is a message of its own.
         moving = ask.outcome is Outcome.KEY_PRESSED and Key(ask.choice) not in (Key.ENTER, Key.ESCAPE)
-        if after and (
-            ask.kind is AskKind.SCREEN or (moving and provider.prompt(after) is provider.prompt(screen))
-        ):
+        if after and (looking or (moving and provider.prompt(after) is provider.prompt(screen))):
             return AskPressed(ask.id, pressed, provider.sight(after))
         return AskPressed(ask.id, pressed)
 

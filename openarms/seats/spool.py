@@ -37,7 +37,10 @@ class Spool:
                 *(self._engine.submit(r.event, key=f"hook:{name}") for name, r in readings.items() if r.event)
             )
             for name, reading in readings.items():
-                self._reader.keep_note(reading)
+                try:
+                    self._reader.keep_note(reading)
+                except OSError as error:
+                    log.error("spool.conversation_not_noted", error=str(error))
                 (self._folder / name).unlink()
 
     def _read(self, file: Path) -> Reading | None:

@@ -31,6 +31,8 @@ from openarms.seats.tmux import Screen, Tmux, TmuxError
 SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS = 0.25, 4
 # A hook follows its dialog, or the end of its turn, within these even on a busy machine.
 DIALOG_SECONDS, ENDING_SECONDS = 1, 2
+# For a dialog that never stands still.
+RESTLESS_SECONDS, MAX_RENEWALS = 5, 2
 
 log = structlog.get_logger(__name__)
 
@@ -68,6 +70,8 @@ class Supervisor:
         self._keypad = keypad
         self._times = engine.state.fleet.times
         self._watches: dict[str, _Watch] = {}
+        # By seat: how often in a row its open dialog has changed by itself.
+        self._changes: dict[str, tuple[object, int]] = {}
         self._changed = asyncio.Event()
 
     def take(self, commit: Commit) -> None:
@@ -119,7 +123,7 @@ class Supervisor:
                 seat = self._engine.state.seats[seat.id]
                 if self._subject(seat) == watch.subject and (event := await self._judge(seat, watch, screen)):
                     await self._engine.submit(event)
-        except TmuxError as error:
+        except (TmuxError, OSError) as error:
             log.warning("seats.look_failed", error=str(error))
         now = time.monotonic()
         longest = min(LONGEST_INTERVAL_SECONDS, self._times.stall / 4)
@@ -138,9 +142,11 @@ class Supervisor:
         still = now - watch.changed
 
         if waiting := asks.of_seat(self._engine.state, seat.id):
-            overtaken = (_overtaken(ask, provider, screen, sight, now - watch.stirred) for ask in waiting)
-            return next(filter(None, overtaken), None)
-        if prompt is Prompt.DIALOG and still >= DIALOG_SECONDS:
+            fates = (
+                self._fate(ask, screen, sight, now - watch.stirred) for ask in waiting if not ask.outcome
+            )
+            return next(filter(None, fates), None)
+        if prompt is Prompt.DIALOG and (still >= DIALOG_SECONDS or now - watch.stirred >= RESTLESS_SECONDS):
             return await self._at_dialog(seat, provider, screen, sight)
         free = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT)
         loaded = (seat.started or not provider.says_started) and still >= provider.settling_seconds(screen)
@@ -188,17 +194,25 @@ class Supervisor:
             await self._keypad.clear(seat, screen)
         return TurnFaded(seat.running_turn, self._reader.event(seat.launch, report, self._engine.clock()))
 
+    def _fate(self, ask: Ask, screen: Screen, sight: Sight, held_for: float) -> Input | None:
+        """What the screen says has become of an open ask. `held_for` is how long it has been of this kind."""
+        provider = self._providers[ask.seat]
+        prompt = provider.prompt(screen)
+        if ask.sight:
+            return AskVanished(ask.id) if self._is_replaced(ask, ask.sight, sight) else None
+        if ask.on_screen:
+            return AskVanished(ask.id) if prompt is not Prompt.DIALOG and held_for >= ENDING_SECONDS else None
+        if provider.allow_choice and (screen.pane.watched or prompt is Prompt.DIALOG):
+            return None if asks.overtaken(self._engine.state, ask) else AskMovedToScreen(ask.id)
+        ended = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT)
+        return AskVanished(ask.id) if ended and held_for >= ENDING_SECONDS else None
 
-def _overtaken(ask: Ask, provider: Provider, screen: Screen, sight: Sight, held_for: float) -> Input | None:
-    """What the screen says has become of an open ask. `held_for` is how long it has been of this kind."""
-    prompt = provider.prompt(screen)
-    if ask.outcome:
-        return None
-    if ask.sight:
-        return AskVanished(ask.id) if sight.digest != ask.sight.digest else None
-    if ask.on_screen:
-        return AskVanished(ask.id) if prompt is not Prompt.DIALOG and held_for >= ENDING_SECONDS else None
-    if provider.allow_choice and (screen.pane.watched or prompt is Prompt.DIALOG):
-        return AskMovedToScreen(ask.id)
-    ended = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT)
-    return AskVanished(ask.id) if ended and held_for >= ENDING_SECONDS else None
+    def _is_replaced(self, ask: Ask, asked: Sight, sight: Sight) -> bool:
+        """A dialog that keeps changing is not put to the owner again and again. A tap refreshes it."""
+        if sight.digest == asked.digest:
+            return False
+        subject = (ask.launch, ask.turn, sight.outline)
+        earlier, count = self._changes.get(ask.seat, (None, 0))
+        count = count + 1 if (earlier, sight.outline) == (subject, asked.outline) else 1
+        self._changes[ask.seat] = (subject, count)
+        return count <= MAX_RENEWALS

@@ -31,7 +31,7 @@ def text(wording: Wording, ask: Ask) -> str:
         parts = [wording.say("ask", permission.act, seat=who)]
         parts.append(exact if len(exact) <= _MAX_EXACT else wording.say("ask", "in_file"))
         if permission.detail:
-            parts.append(wording.say("ask", "detail", text=_visible(excerpt(permission.detail, _MAX_DETAIL))))
+            parts.append(wording.say("ask", "detail", text=excerpt(_visible(permission.detail), _MAX_DETAIL)))
     elif ask.kind is AskKind.SCREEN:
         condition = "screen" if ask.launch else "last_screen" if ask.sight and ask.sight.rows else "no_screen"
         parts = [wording.say("ask", condition, seat=who)]

@@ -57,7 +57,7 @@ class Sender:
         priority = Priority.COMMAND if ask.kind is AskKind.SCREEN or ask.shown else Priority.ANSWER
         async with self._topics[place, priority]:
             content = await asks.content(self._wording, ask)
-            if ask.shown and await self._change_picture(ask.shown, content, priority):
+            if ask.shown and content.photo and await self._change_picture(ask.shown, content, priority):
                 return
 
             def shown(place: Place, message: int) -> AskShown:

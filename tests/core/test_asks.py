@@ -4,10 +4,10 @@ import pytest
 
 from openarms.core import events
 from openarms.core.actions import PressKeys, SendAnswer, ShowAsk, TypeTurn
-from openarms.core.ask import Act
-from openarms.core.ask_events import AskAnswered, AskPressed
-from openarms.core.notices import Notice, Verb
-from tests.core.world import World, git_fleet, with_seat
+from openarms.core.ask import Act, AskKind, Shown, Sight
+from openarms.core.ask_events import AskAnswered, AskPressed, AskShown, ScreenSeen
+from openarms.core.notices import Command, Notice, Verb
+from tests.core.world import GENERAL, World, git_fleet, with_seat
 
 
 def working(**changes):
@@ -86,3 +86,55 @@ def test_a_subagent_neither_ends_the_turn_nor_is_mirrored():
         ("Hello.", None, False),
         ("The build has finished.", Notice.SAID_AT_DESK, False),
     ]
+
+
+def at_a_question():
+    world = World(with_seat(git_fleet(), "pm", dismisses_dialogs=True))
+    world.say("Deploy it")
+    world.take("pm")
+    world.feed(ScreenSeen("pm", world.state.seats["pm"].launch, AskKind.DIALOG, Sight("digest")))
+    [ask] = world.state.asks
+    world.feed(AskShown(ask.id, Shown(GENERAL, 5)))
+    world.say("Use staging", reply_to=5)
+    return world
+
+
+def test_a_reply_to_a_question_arrives_once_however_the_turn_ends():
+    dismissed, unheeded = at_a_question(), at_a_question()
+    dismissed.hook("pm", "error", "The turn was interrupted.")
+    unheeded.hook("pm", "answer", "Deployed.")
+
+    assert [(run.text, run.sequel.endswith("Use staging")) for run in dismissed.state.runs] == [
+        ("Deploy it", True)
+    ]
+    assert [(run.text, run.sequel) for run in unheeded.state.runs] == [("Use staging", "")]
+
+
+def test_a_turn_goes_on_in_its_own_conversation_after_new():
+    world = at_a_question()
+    launch = world.state.seats["pm"].launch
+    world.feed(events.CommandReceived(Command.NEW, "", GENERAL, world.now))
+    world.hook("pm", "error", "The turn was interrupted.")
+
+    assert (world.state.seats["pm"].launch, world.run_of("pm").text) == (launch, "Deploy it")
+
+
+def test_an_answer_that_comes_after_its_turn_was_given_up_is_not_lost():
+    world = World(git_fleet())
+    world.say("Hello")
+    world.take("pm")
+    seat = world.state.seats["pm"]
+    world.feed(events.TurnFaded(seat.running_turn, events.HookReported(seat.launch, events.HookKind.ERROR)))
+    for text in ("Late.", "Late.", "And more."):
+        world.hook("pm", "answer", text)
+
+    assert [said.text for said in world.done(SendAnswer)] == ["Late.", "And more."]
+
+
+def test_a_new_provider_does_not_wait_for_a_turn_that_it_could_not_read():
+    world = World(git_fleet())
+    world.say("Hello")
+    world.take("pm")
+    world.restart(with_seat(git_fleet(), "pm", provider="codex", fingerprint="other"))
+
+    assert (world.notices(), world.state.seats["pm"].idle) == ([Notice.SEAT_STOPPED], True)

@@ -111,6 +111,7 @@ async def test_a_desk_turn_is_mirrored_once_to_the_bound_topic_and_starts_no_tur
     await builder.hook("answer", "It rounds.")
     await builder.hook("answer", "It rounds.")
     await rig.start()
+    await rig.hears("It rounds.", topic)
     await rig.settled()
 
     mirrored = rig.from_bot(topic)[1:]
@@ -166,3 +167,41 @@ async def test_screen_shows_what_a_dead_agent_left_and_restart_resumes_a_live_on
     assert (await rig.cli("seat", "restart", "pm")).returncode == 0
     await until(lambda: len(pm.launches) == 2)
     assert len({launch["env"]["OPENARMS_CONVERSATION"] for launch in pm.launches}) == 1
+
+
+async def test_a_dialog_that_keeps_changing_stops_buzzing_and_a_tap_brings_it_up_to_date(rig, pm):
+    rig.forum.say("Connect")
+    await rig.start()
+    await pm.next_turn()
+    keys = pm.keys
+    for attempt in range(3):
+        await pm.display(f"Attempt {attempt}. Abort? [y/N]")
+        last = await rig.message(f"Attempt {attempt}")
+    await pm.display("⠋ Attempt 9. Abort? [y/N]")
+    await rig.tap(last, "Yes")
+    fresh = await rig.message("Attempt 9")
+    assert (fresh.id, pm.keys) == (last.id, keys)
+
+    await pm.display("⠙ Attempt 9. Abort? [y/N]")
+    await rig.tap(fresh, "Yes")
+    await until(lambda: pm.keys == keys + b"y\r")
+
+
+async def test_a_picture_of_one_turn_does_not_interrupt_the_next(rig, pm):
+    rig.forum.say("First")
+    await rig.start()
+    await pm.next_turn()
+    shown = await rig.command("/screen")
+    await pm.hook("answer", "Done.")
+    rig.forum.say("Second")
+    await pm.next_turn()
+    await until(lambda: _is_taken(rig, 2))
+    keys = pm.keys
+    await rig.tap(shown, "Esc")
+
+    await rig.forum.until(lambda: current(rig, shown).keyboard != shown.keyboard, PATIENCE)
+    assert pm.keys == keys
+
+
+async def _is_taken(rig, turns):
+    return sum(event["event"] == "LLMCallStarted" for event in await rig.events(rig.session())) == turns

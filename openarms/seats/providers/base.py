@@ -21,7 +21,7 @@ CTRL_C, ESCAPE = "\x03", "\x1b"
 _KEYS = {"ctrl-c": CTRL_C, "escape": ESCAPE}
 # Spinners and clocks move while nothing else does.
 _NOT_WORDS = re.compile(r"\d[\d.:,]* ?(ms|[smh]\b)?|[\W_]")
-_CLOCK = re.compile(r"\(\d+s\b[^)]*\)")
+_RESTLESS = re.compile(r"\(\d+s\b[^)]*\)|[\u2800-\u28ff·✢✳✶✻✽◐◓◑◒◴◵◶◷]")
 _DIALOG_ROWS = 14
 _IMAGES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
@@ -174,9 +174,10 @@ class Provider(ABC):
     def sight(self, screen: Screen) -> Sight:
         prompt, menu = self.prompt(screen), self.menu(screen)
         text = self.draft(screen) if prompt is Prompt.DRAFT else "\n".join(self.dialog_rows(screen))
-        steady = "" if prompt is Prompt.BUSY else screens.squeezed(_CLOCK.sub("", text))
+        steady = "" if prompt is Prompt.BUSY else screens.squeezed(_RESTLESS.sub("", text))
         digest = hashlib.sha256(f"{prompt} {steady}".encode()).hexdigest()[:16]
-        return Sight(digest, text, menu.choices if menu else (), tuple(screen.styled), screen.pane.width)
+        choices = menu.choices if menu else ()
+        return Sight(digest, text, choices, tuple(screen.styled), screen.pane.width, f"{prompt} {choices}")
 
     def progress(self, screen: Screen) -> str:
         """Changes whenever the agent shows that it is getting somewhere. Repeating a line is not that."""

@@ -33,7 +33,7 @@ class Claude(Hooked):
     ruled_box = True
     error_sign = re.compile(r"(\S|\s+⎿)\s+(?=API Error)")
     allow_choice = re.compile("Yes")
-    limit_choice = re.compile(r"Stop and wait for .*")
+    limit_dialog = re.compile(r"What do you want to do\?"), re.compile(r"Stop and wait for .*")
 
     def start(self, setting: Setting) -> Start:
         home = setting.home

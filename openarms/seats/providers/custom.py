@@ -1,6 +1,7 @@
 """Any terminal program that takes a bracketed paste and calls openarms-hook."""
 
 import re
+from unicodedata import east_asian_width
 
 from openarms.seats import screens
 from openarms.seats.providers.base import Prompt, Provider, line_clearing_keys
@@ -21,9 +22,13 @@ class Custom(Provider):
         return Prompt.DRAFT if self.draft(screen) else Prompt.IDLE
 
     def draft(self, screen: Screen) -> str:
+        rows, pane = screen.rows, screen.pane
+        top = pane.cursor_y
+        while top and _cells(rows[top - 1]) >= pane.width - 1 and not _INPUT.match(rows[top]):
+            top -= 1
+        typed = _INPUT.match("".join(rows[top : pane.cursor_y + 1]))
         # With the cursor before them, the words are a placeholder.
-        typed = _INPUT.match(screen.rows[screen.pane.cursor_y])
-        return typed[1] if typed and screen.pane.cursor_x > typed.start(1) else ""
+        return typed[1] if typed and (top < pane.cursor_y or pane.cursor_x > typed.start(1)) else ""
 
     def clearing_keys(self, draft: str) -> str:
         return line_clearing_keys(draft)
@@ -36,3 +41,7 @@ class Custom(Provider):
         # With no pattern for it, the only sign of being busy is that its turn has not ended.
         busy = (Prompt.BUSY,) if self.seat.busy_pattern else (Prompt.IDLE, Prompt.DRAFT)
         return self.prompt(screen) in busy
+
+
+def _cells(row: str) -> int:
+    return sum(1 + (east_asian_width(character) in "WF") for character in row)

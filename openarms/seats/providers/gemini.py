@@ -44,7 +44,7 @@ class Gemini(Hooked):
     placeholder = re.compile(r"\s*Type your message")
     error_sign = re.compile("✕ ")
     allow_choice = re.compile("Allow once")
-    limit_choice = re.compile("Stop")
+    limit_dialog = re.compile("Usage limit reached"), re.compile("Stop")
 
     @classmethod
     def extension(cls, home: Home, variables: Mapping[str, str], *, adopted: bool) -> dict[str, str]:

@@ -51,8 +51,8 @@ class Hooked(Provider):
     ruled_box: ClassVar[bool] = False
     placeholder: ClassVar[re.Pattern[str] | None] = None
     error_sign: ClassVar[re.Pattern[str]]
-    # The choice that ends the turn, in a dialog about a usage limit.
-    limit_choice: ClassVar[re.Pattern[str] | None] = None
+    # The heading of its dialog about a usage limit, and the choice there that ends the turn.
+    limit_dialog: ClassVar[tuple[re.Pattern[str], re.Pattern[str]] | None] = None
 
     @classmethod
     def hooks(cls, home: Home, approval_seconds: int, *, adopted: bool = False) -> dict[str, Any]:
@@ -119,11 +119,15 @@ class Hooked(Provider):
         return failure(" ".join(self.error_sign.sub("", block, 1).split()))
 
     def way_out_of_limit(self, screen: Screen) -> int | None:
-        """Told by the choices alone. The words above them may be a command that a model wrote."""
+        """Told by its heading, since a model writes the words and the choices of its own questions."""
         menu = self.menu(screen)
-        if not (menu and self.limit_choice and _LIMIT.search(" ".join(self.dialog_rows(screen)))):
+        if not (
+            menu and self.limit_dialog and self.limit_dialog[0].match(self.dialog_rows(screen)[0].strip())
+        ):
             return None
-        return next((n for n, label in enumerate(menu.choices) if self.limit_choice.fullmatch(label)), None)
+        return next(
+            (n for n, label in enumerate(menu.choices) if self.limit_dialog[1].fullmatch(label)), None
+        )
 
 
 def failure(text: str, source: str = "") -> Report:

@@ -73,3 +73,15 @@ def refusal(call):
         return reason
 
     return refusal
+
+
+@pytest.fixture
+def heard(forum, bot):
+    """The updates since the last look."""
+
+    async def heard():
+        updates = await bot.get_updates()
+        await bot.get_updates(offset=forum.next_update_id)
+        return updates
+
+    return heard

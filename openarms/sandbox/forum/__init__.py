@@ -6,10 +6,11 @@ It imports nothing else from OpenArms, so it cannot share a mistake with the cod
 from .faults import Drop, Fail, Fault, Garbage, Hang
 from .model import Call, Document, Message, Tap, Topic, User
 from .server import Server, serve
-from .state import Forum
+from .state import Chat, Forum
 
 __all__ = [
     "Call",
+    "Chat",
     "Document",
     "Drop",
     "Fail",

@@ -8,7 +8,15 @@ from collections.abc import Callable
 
 from aiohttp import web
 
-from . import chat_methods, command_methods, media_methods, message_methods, pin_methods, topic_methods
+from . import (
+    chat_methods,
+    command_methods,
+    file_methods,
+    media_methods,
+    message_methods,
+    pin_methods,
+    topic_methods,
+)
 from .faults import Drop, Fail, Garbage, Hang
 from .model import Call, Json
 from .params import read_params
@@ -16,6 +24,7 @@ from .refusals import Refusal, not_modelled
 from .state import Forum
 
 NO_REPLY = 0
+DOWNLOAD = "download"
 
 METHODS: dict[str, Callable[[Forum, Json], object]] = {
     "getMe": chat_methods.get_me,
@@ -24,6 +33,7 @@ METHODS: dict[str, Callable[[Forum, Json], object]] = {
     "deleteWebhook": chat_methods.delete_webhook,
     "getChat": chat_methods.get_chat,
     "getChatMember": chat_methods.get_chat_member,
+    "getFile": file_methods.get_file,
     "setMyCommands": command_methods.set_my_commands,
     "getMyCommands": command_methods.get_my_commands,
     "sendMessage": message_methods.send_message,
@@ -48,7 +58,7 @@ METHODS: dict[str, Callable[[Forum, Json], object]] = {
 # Real methods that a forum bot is likely to try. Clients take a 404 for a wrong token, which would mislead.
 _UNMODELLED_METHODS = (
     "copyMessage", "deleteMessages", "deleteMyCommands", "editGeneralForumTopic", "forwardMessage",
-    "getChatAdministrators", "getFile", "sendAnimation", "sendAudio", "sendMediaGroup", "sendMessageDraft",
+    "getChatAdministrators", "sendAnimation", "sendAudio", "sendMediaGroup", "sendMessageDraft",
     "sendPoll", "sendRichMessage", "sendSticker", "sendVideo", "sendVideoNote", "sendVoice", "setWebhook",
     "unpinAllChatMessages", "unpinAllForumTopicMessages",
 )  # fmt: skip
@@ -66,10 +76,11 @@ class BotApi:
         self._forum = forum
 
     def routes(self) -> list[web.RouteDef]:
-        return [route("/bot{token}/{method}", self._handle) for route in (web.get, web.post)]
+        methods = [route("/bot{token}/{method}", self._handle) for route in (web.get, web.post)]
+        return [*methods, web.get("/file/bot{token}/{file_path:.+}", self._handle)]
 
     async def _handle(self, request: web.Request) -> web.Response:
-        method = request.match_info["method"]
+        method = request.match_info.get("method", DOWNLOAD)
         call = Call(_SPELLING.get(method.lower(), method), {}, time.perf_counter())
         status = NO_REPLY
         try:
@@ -83,7 +94,7 @@ class BotApi:
 
     async def _answer(self, request: web.Request, call: Call) -> web.Response:
         try:
-            call.params = await read_params(request)
+            call.params = await self._params(request)
         except Refusal as refusal:
             return _refuse(refusal)
         finally:
@@ -119,7 +130,16 @@ class BotApi:
                 await asyncio.sleep(0)
                 return await self._apply(call) if _is_connected(request) else web.Response()
 
+    async def _params(self, request: web.Request) -> Json:
+        if (path := request.match_info.get("file_path")) is None:
+            return await read_params(request)
+        media = self._forum.file_paths.get(path)
+        return {"file_path": path, "file_id": media.file_id if media else None}
+
     async def _apply(self, call: Call) -> web.Response:
+        if call.method == DOWNLOAD:
+            media = self._forum.file_paths.get(call.params.get("file_path", ""))
+            return file_methods.streamed(media, {}) if media else _refuse(Refusal(404, "Not Found"))
         try:
             result = _method(call)(self._forum, call.params)
             if inspect.isawaitable(result):

@@ -2,6 +2,7 @@
 
 import re
 
+from .chat_methods import find_chat
 from .model import Json
 from .refusals import bad_request, not_modelled
 from .state import Forum
@@ -40,8 +41,8 @@ def _scope(forum: Forum, params: Json) -> str:
         raise not_modelled(f"the {kind} scope")
     if kind not in ("default", "chat"):
         raise bad_request("can't parse BotCommandScope: Unsupported type specified")
-    if kind == "chat" and str(scope.get("chat_id")) != str(forum.chat_id):
-        raise bad_request("chat not found")
+    if kind == "chat" and (chat := find_chat(forum, scope)).is_private:
+        return f"chat {chat.id}"
     return kind
 
 

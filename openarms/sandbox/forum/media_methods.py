@@ -1,6 +1,6 @@
 """Bot API methods for documents, photos and their captions. A file always comes with the request."""
 
-from .chat_methods import check_chat
+from .chat_methods import find_chat
 from .message_methods import edit, own_message, send
 from .model import Document, Json
 from .photos import read_photo
@@ -15,29 +15,30 @@ _TOO_LONG_TO_SEND, _TOO_LONG_TO_EDIT = "message caption is too long", "MEDIA_CAP
 
 
 def send_document(forum: Forum, params: Json) -> Json:
-    check_chat(forum, params)
+    chat = find_chat(forum, params)
     document = _upload(params.get("document"), missing="there is no document in the request")
-    return send(forum, params, *_caption(params, _TOO_LONG_TO_SEND), document)
+    return send(forum, chat, params, *_caption(params, _TOO_LONG_TO_SEND), document)
 
 
 def send_photo(forum: Forum, params: Json) -> Json:
-    check_chat(forum, params)
+    chat = find_chat(forum, params)
     photo = read_photo(_upload(params.get("photo"), missing="there is no photo in the request").content)
-    return send(forum, params, *_caption(params, _TOO_LONG_TO_SEND), photo)
+    return send(forum, chat, params, *_caption(params, _TOO_LONG_TO_SEND), photo)
 
 
 def edit_message_caption(forum: Forum, params: Json) -> Json:
-    message = own_message(forum, params)
+    chat, message = own_message(forum, params)
     if message.media is None:
         raise bad_request("there is no caption in the message to edit")
-    return edit(forum, params, message, *_caption(params, _TOO_LONG_TO_EDIT), message.media)
+    return edit(chat, params, message, *_caption(params, _TOO_LONG_TO_EDIT), message.media)
 
 
 def edit_message_media(forum: Forum, params: Json) -> Json:
     """This replaces the caption too, and can make a photo of a text message."""
     media = _input_photo(params.get("media"))
     photo = read_photo(_upload(media.get("media"), missing="can't parse InputMedia: media not found").content)
-    return edit(forum, params, own_message(forum, params), *_caption(media, _TOO_LONG_TO_EDIT), photo)
+    chat, message = own_message(forum, params)
+    return edit(chat, params, message, *_caption(media, _TOO_LONG_TO_EDIT), photo)
 
 
 def _input_photo(media: object) -> Json:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-import hashlib
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
+
+from .media import Document as Document
+from .media import Media as Media
+from .media import Photo as Photo
 
 Json = dict[str, Any]
 Keyboard = list[list[Json]]
@@ -18,24 +21,12 @@ class User:
 
 
 @dataclass(frozen=True, slots=True)
-class Document:
+class Peer:
+    """Which chat a message is in. A group that is upgraded becomes another peer."""
+
+    id: int
+    kind: Literal["private", "group", "supergroup"]
     name: str
-    content: bytes = field(repr=False)
-
-
-@dataclass(frozen=True, slots=True)
-class Photo:
-    content: bytes = field(repr=False)
-    width: int
-    height: int
-    mime_type: str
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()[:16]
-
-
-Media = Document | Photo
 
 
 @dataclass(eq=False, slots=True)
@@ -45,6 +36,7 @@ class Message:
     sender: User
     text: str
     date: int = field(repr=False)
+    chat: Peer = field(repr=False, kw_only=True)
     entities: list[Json] = field(default_factory=list, repr=False)
     keyboard: Keyboard = field(default_factory=list)
     silent: bool = False
@@ -52,6 +44,9 @@ class Message:
     # With media, `text` and `entities` are its caption's, and may be empty.
     media: Media | None = None
     reply_to: Message | None = field(default=None, repr=False)
+    quote: str | None = field(default=None, repr=False)
+    forwarded_from: str | None = field(default=None, repr=False)
+    album: str | None = field(default=None, repr=False)
     # What a service message carries in place of text, such as {"forum_topic_closed": {}}.
     service: Json | None = field(default=None, repr=False)
     edit_date: int | None = field(default=None, repr=False)
@@ -71,6 +66,11 @@ class Message:
     def photo(self) -> bytes | None:
         """The image as it was uploaded."""
         return self.media.content if isinstance(self.media, Photo) else None
+
+    @property
+    def file_id(self) -> str | None:
+        """For a photo, that of its largest size."""
+        return self.media.file_id if self.media else None
 
     @property
     def edited(self) -> bool:

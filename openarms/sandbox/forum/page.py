@@ -147,7 +147,7 @@ class Page:
                     "text": change.text,
                     "entities": change.entities,
                     "keyboard": change.keyboard,
-                    "file": {"name": document.name, "size": len(document.content)} if document else None,
+                    "file": {"name": document.name, "size": document.size} if document else None,
                     "photo": _photo_view(change.media) if isinstance(change.media, Photo) else None,
                     "replyTo": replied.id if replied and not replied.service else None,
                     "pinned": change.pinned,

@@ -1,8 +1,9 @@
 """Telegram's rules for a photo. The bytes are kept as they came, where Telegram would make JPEGs of them."""
 
+from contextlib import suppress
 from io import BytesIO
 
-from .model import Photo
+from .media import Photo, Source, open_source
 from .refusals import bad_request
 
 MAX_PHOTO_BYTES = 10 * 1024 * 1024
@@ -10,6 +11,8 @@ MAX_WIDTH_PLUS_HEIGHT = 10_000
 MAX_RATIO = 20
 
 _FORMATS = ("PNG", "JPEG", "GIF", "WEBP", "BMP")
+_SMALLER_SIDES = (90, 320, 800)
+_BLANK_SIZE = (1280, 960)
 
 
 def read_photo(content: bytes) -> Photo:
@@ -32,3 +35,24 @@ def read_photo(content: bytes) -> Photo:
     except (OSError, SyntaxError, ValueError):
         raise bad_request("IMAGE_PROCESS_FAILED") from None
     return Photo(content, width, height, mime_type)
+
+
+def persons_photo(source: Source) -> Photo:
+    """A photo in several sizes. Bytes that are no image pass for a blank one, so a test may use any."""
+    from PIL import Image
+
+    picture, mime_type = Image.new("RGB", _BLANK_SIZE), "image/jpeg"
+    with (
+        open_source(source) as file,
+        suppress(OSError, SyntaxError, ValueError, Image.DecompressionBombError),
+    ):
+        image = Image.open(file, formats=_FORMATS)
+        picture, mime_type = image.convert("RGB"), image.get_format_mimetype() or mime_type
+    longest = max(picture.size)
+    smaller = []
+    for side in [side for side in _SMALLER_SIDES if side < longest] or [max(longest // 2, 1)]:
+        copy, jpeg = picture.copy(), BytesIO()
+        copy.thumbnail((side, side))
+        copy.save(jpeg, "JPEG")
+        smaller.append(Photo(jpeg.getvalue(), copy.width, copy.height, "image/jpeg"))
+    return Photo(source, picture.width, picture.height, mime_type, tuple(smaller))

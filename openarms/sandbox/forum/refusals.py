@@ -17,6 +17,15 @@ class Refusal(Exception):
         return body
 
 
+class Migrated(Refusal):
+    def __init__(self, new_chat_id: int) -> None:
+        super().__init__(400, "Bad Request: group chat was upgraded to a supergroup chat")
+        self._new_chat_id = new_chat_id
+
+    def body(self) -> Json:
+        return super().body() | {"parameters": {"migrate_to_chat_id": self._new_chat_id}}
+
+
 def bad_request(reason: str) -> Refusal:
     return Refusal(400, f"Bad Request: {reason}")
 

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping, Set
 
-from .model import Document, Json, Message, Photo, Topic, User
+from .media import Document, Media, Photo
+from .model import Json, Message, Peer, Topic, User
+from .text import utf16_length
 
 CHAT_ID = -1001000000001
-CHAT: Json = {"id": CHAT_ID, "title": "Local forum", "is_forum": True, "type": "supergroup"}
+SUPERGROUP = Peer(CHAT_ID, "supergroup", "Local forum")
+BASIC_GROUP = Peer(-4000000001, "group", SUPERGROUP.name)
 OWNER = User(100_000_001, "You")
 BOT = User(7_000_000_001, "OpenArms", is_bot=True)
 # Telegram shows this one stand-in for every anonymous admin of every group.
@@ -29,6 +32,16 @@ _ADMIN_RIGHTS = (
     "can_restrict_members",
     "can_send_welcome_messages",
 )
+# Sound and video are never decoded, so these are made up.
+_MEASURES: dict[str, Json] = {
+    "voice": {"duration": 3},
+    "audio": {"duration": 3},
+    "video": {"duration": 3, "width": 1280, "height": 720},
+    "sticker": {
+        "type": "regular", "emoji": "👍", "width": 512, "height": 512,
+        "is_animated": False, "is_video": False,
+    },
+}  # fmt: skip
 _GIFT_TYPES = (
     "unlimited_gifts",
     "limited_gifts",
@@ -45,8 +58,13 @@ def user(person: User) -> Json:
     return shape
 
 
-def full_chat(pinned: Message | None) -> Json:
-    shape = CHAT | {
+def chat(peer: Peer) -> Json:
+    shape = {"id": peer.id, "type": peer.kind, "first_name" if peer.kind == "private" else "title": peer.name}
+    return shape | ({"is_forum": True} if peer.kind == "supergroup" else {})
+
+
+def full_chat(peer: Peer, pinned: Message | None) -> Json:
+    shape = chat(peer) | {
         "accent_color_id": 0,
         "max_reaction_count": 11,
         "accepted_gift_types": dict.fromkeys(_GIFT_TYPES, False),
@@ -66,13 +84,16 @@ def member(person: User, bot_rights: Set[str]) -> Json:
 def message(post: Message, topics: Mapping[int, Topic]) -> Json:
     if post.deleted:
         # Date 0 is how Telegram marks a message that the bot can no longer reach.
-        return {"message_id": post.id, "chat": CHAT, "date": 0}
+        return {"message_id": post.id, "chat": chat(post.chat), "date": 0}
     shape = _without_reply(post)
     replied = post.reply_to
     if replied is None and post.topic is not None and post.topic != post.id:
         replied = topics[post.topic].creation
     if replied is not None and not replied.deleted:
         shape["reply_to_message"] = _without_reply(replied)
+        if post.quote:
+            position = utf16_length(replied.text.partition(post.quote)[0])
+            shape["quote"] = {"text": post.quote, "position": position, "is_manual": True}
     return shape
 
 
@@ -81,16 +102,30 @@ def pin_notice(post: Message) -> Json:
 
 
 def _without_reply(post: Message) -> Json:
-    shape: Json = {"message_id": post.id, "from": user(post.sender), "chat": CHAT, "date": post.date}
+    shape: Json = {
+        "message_id": post.id,
+        "from": user(post.sender),
+        "chat": chat(post.chat),
+        "date": post.date,
+    }
     if post.sender == ANONYMOUS_ADMIN:
-        shape["sender_chat"] = CHAT
+        shape["sender_chat"] = shape["chat"]
     if post.topic is not None:
         shape |= {"message_thread_id": post.topic, "is_topic_message": True}
-    elif post.reply_to is not None:
+    elif post.reply_to is not None and post.chat.kind == "supergroup":
         # A trap in real Telegram too: a reply in General has a thread id that names no topic.
         shape["message_thread_id"] = post.reply_to.id
     if post.edit_date is not None:
         shape["edit_date"] = post.edit_date
+    if post.forwarded_from:
+        origin = {"type": "hidden_user", "sender_user_name": post.forwarded_from, "date": post.date}
+        shape |= {
+            "forward_origin": origin,
+            "forward_sender_name": post.forwarded_from,
+            "forward_date": post.date,
+        }
+    if post.album:
+        shape["media_group_id"] = post.album
     if post.entities:
         shape["caption_entities" if post.media else "entities"] = post.entities
     if post.keyboard:
@@ -103,11 +138,21 @@ def _content(post: Message) -> Json:
     match post.media:
         case None:
             return post.service or {"text": post.text}
-        case Document(name, content):
-            return {"document": _file(str(post.id), content) | {"file_name": name}} | caption
-        case Photo(content, width, height, digest=digest):
-            return {"photo": [_file(digest, content) | {"width": width, "height": height}]} | caption
+        case Document() as document:
+            return {document.kind: _document(document)} | caption
+        case Photo() as photo:
+            sizes = (*photo.smaller, photo)
+            return {"photo": [file(p) | {"width": p.width, "height": p.height} for p in sizes]} | caption
 
 
-def _file(name: str, content: bytes) -> Json:
-    return {"file_id": f"local-file-{name}", "file_unique_id": f"local-{name}", "file_size": len(content)}
+def _document(document: Document) -> Json:
+    shape = file(document) | _MEASURES.get(document.kind, {})
+    if document.kind != "sticker":
+        shape["mime_type"] = document.mime_type
+    if document.name and document.kind not in ("voice", "sticker"):
+        shape["file_name"] = document.name
+    return shape
+
+
+def file(media: Media) -> Json:
+    return {"file_id": media.file_id, "file_unique_id": media.unique_id, "file_size": media.size}

@@ -1,69 +1,215 @@
-"""The forum's state, and what a person can do to it.
+"""The forum and the private chats beside it, and what a person can do in them.
 
-Every change goes through `publish`, so the bot, the page and `until` never see different forums.
 Nothing here is thread-safe: call it from the event loop that serves it.
 """
+
+from __future__ import annotations
 
 import asyncio
 import secrets
 import time
 from collections import OrderedDict, deque
 from collections.abc import Callable
-from typing import TypeVar
+from pathlib import Path
+from typing import Literal, TypeVar
 
 from . import shapes
+from .chat_log import ChatLog, Hub
 from .faults import Faults
 from .flood import FloodLimit
-from .model import Call, Change, Json, Message, Tap, Topic, User
-from .text import MAX_TEXT, clean_topic_name, find_commands, utf16_length
-from .updates import UpdateQueue
-from .wakeup import Wakeup
+from .media import FORMATS, Document, DocumentKind, Media, Source
+from .model import Call, Json, Message, Peer, Tap, Topic, User
+from .photos import persons_photo
+from .text import MAX_CAPTION, MAX_TEXT, clean_topic_name, find_commands, utf16_length
 
 T = TypeVar("T")
 
 CALLS_KEPT = 100_000
 TAP_LIFETIME_SECONDS = 15
+PRIVATE_WRITES_PER_MINUTE = 60
+PRIVATE_BURST_SECONDS = 5
 
 
-class Forum:
-    def __init__(self, *, writes_per_minute: int = 20, clock: Callable[[], float] = time.time) -> None:
+class Chat(ChatLog):
+    """A chat as a person uses it. `person` is who acts when no sender is named."""
+
+    def __init__(self, forum: Forum, hub: Hub, peer: Peer, person: User, flood: FloodLimit) -> None:
+        super().__init__(hub, peer, person, flood)
+        self.person = person
+        self._forum = forum
+
+    @property
+    def has_topics(self) -> bool:
+        return self._forum.private_topics if self.is_private else self.peer.kind == "supergroup"
+
+    def say(
+        self,
+        text: str,
+        topic: int | None = None,
+        *,
+        sender: User | None = None,
+        date: float | None = None,
+        reply_to: Message | None = None,
+        anonymous: bool = False,
+        quote: str | None = None,
+        forwarded_from: str | None = None,
+    ) -> Message:
+        if quote is not None and not (quote and reply_to and quote in reply_to.text):
+            raise ValueError("a quote is a part of the message that is answered")
+        message = self._compose(text, None, topic, shapes.ANONYMOUS_ADMIN if anonymous else sender, reply_to)
+        message.quote, message.forwarded_from = quote, forwarded_from
+        if date is not None:
+            message.date = int(date)
+        self.post(message)
+        return message
+
+    def send(
+        self,
+        kind: DocumentKind | Literal["photo"],
+        content: Source,
+        topic: int | None = None,
+        *,
+        name: str = "",
+        caption: str = "",
+        album: str | int | None = None,
+        sender: User | None = None,
+        reply_to: Message | None = None,
+        forwarded_from: str | None = None,
+    ) -> Message:
+        if kind not in FORMATS:
+            raise ValueError(f"a file is one of {', '.join(FORMATS)}")
+        if album is not None and kind in ("voice", "sticker"):
+            raise ValueError(f"a {kind} cannot be in an album")
+        name = name or (content.name if isinstance(content, Path) else "")
+        media = persons_photo(content) if kind == "photo" else Document(name, content, kind)
+        if not media.size:
+            raise ValueError("a file cannot be empty")
+        message = self._compose(caption, media, topic, sender, reply_to)
+        message.album, message.forwarded_from = None if album is None else str(album), forwarded_from
+        self.post(message)
+        return message
+
+    def edit(self, message: Message, text: str) -> None:
+        """Change a person's text or caption, in whichever chat it is."""
+        if message.sender == shapes.BOT or message.service or message.forwarded_from or message.deleted:
+            raise ValueError("a person cannot edit that message")
+        chat = self._forum.chats[message.chat.id]
+        message.text = _typed(text, message.media)
+        message.entities, message.edit_date = find_commands(message.text), int(self.hub.clock())
+        self.hub.updates.offer("edited_message", shapes.message(message, chat.topics))
+        chat.publish(message)
+
+    def tap(self, message: Message, label: str, *, sender: User | None = None) -> Tap:
+        for row in message.keyboard:
+            for button in row:
+                if button["text"] == label and "callback_data" in button:
+                    return self._forum.press(message, button["callback_data"], sender or self.person)
+        raise ValueError(f"no callback button {label!r} among {message.buttons}")
+
+    def create_topic(self, name: str) -> int:
+        if not self.has_topics:
+            raise ValueError("this chat has no topics")
+        return self.add_topic(self._topic_name(name), self.person, shapes.DEFAULT_ICON_COLOR).id
+
+    def rename_topic(self, topic: int, name: str) -> None:
+        self.set_topic_name(self._existing(topic), self._topic_name(name), self.person)
+
+    def close_topic(self, topic: int) -> None:
+        self._set_closed(topic, closed=True)
+
+    def reopen_topic(self, topic: int) -> None:
+        self._set_closed(topic, closed=False)
+
+    def delete_topic(self, topic: int) -> None:
+        """Remove a topic and its messages. Telegram tells the bot nothing about it."""
+        removed = self._existing(topic)
+        del self.topics[topic]
+        for message in self._by_topic.pop(topic).values():
+            message.deleted = True
+            del self._by_id[message.id]
+        removed.deleted = True
+        self.publish(removed)
+
+    def _set_closed(self, topic: int, *, closed: bool) -> None:
+        if self.is_private or self._existing(topic).closed == closed:
+            raise ValueError(f"topic {topic} cannot be {'closed' if closed else 'reopened'}")
+        self.set_topic_closed(self.topics[topic], closed, self.person)
+
+    def _compose(
+        self, text: str, media: Media | None, topic: int | None, sender: User | None, reply_to: Message | None
+    ) -> Message:
+        text = _typed(text, media)
+        if topic is not None:
+            self._existing(topic)
+        if reply_to is not None and (reply_to.chat, reply_to.topic) != (self.peer, topic):
+            raise ValueError("a reply belongs in the topic of the message that it answers")
+        if self.is_private and sender not in (None, self.person):
+            raise ValueError("nobody else can write in a private chat")
+        message = self.draft(sender or self.person, topic, text)
+        message.entities, message.media, message.reply_to = find_commands(text), media, reply_to
+        return message
+
+    def _existing(self, topic: int) -> Topic:
+        if topic not in self.topics:
+            raise ValueError(f"there is no topic {topic}")
+        return self.topics[topic]
+
+    @staticmethod
+    def _topic_name(name: str) -> str:
+        if not (cleaned := clean_topic_name(name)):
+            raise ValueError("a topic needs a name")
+        return cleaned
+
+
+class Forum(Chat):
+    """The group, and with it the bot's whole side of Telegram."""
+
+    def __init__(
+        self,
+        *,
+        writes_per_minute: int = 20,
+        clock: Callable[[], float] = time.time,
+        basic_group: bool = False,
+    ) -> None:
+        peer = shapes.BASIC_GROUP if basic_group else shapes.SUPERGROUP
+        super().__init__(self, Hub(clock), peer, shapes.OWNER, FloodLimit(writes_per_minute, clock))
         self.bot = shapes.BOT
         self.owner = shapes.OWNER
-        self.chat_id = shapes.CHAT_ID
         self.token = f"{self.bot.id}:{secrets.token_urlsafe(26)}"
         self.rights = {"can_manage_topics", "can_delete_messages", "can_pin_messages"}
-        self.topics: dict[int, Topic] = {}
+        self.private_topics = False
         self.commands: dict[str, str] = {}  # The last list that the bot set, whatever its scope.
         self.calls: deque[Call] = deque(maxlen=CALLS_KEPT)
+        self.typing: list[tuple[int, int | None]] = []
         self.faults = Faults()
 
         self.clock = clock
-        self.changed = Wakeup()
-        self.watchers: list[Callable[[Change], None]] = []
-        self.updates = UpdateQueue(clock, self.changed)
-        self.flood = FloodLimit(writes_per_minute, clock)
-        self.members = {user.id: user for user in (self.owner, self.bot)}
+        self.changed = self.hub.changed
+        self.updates = self.hub.updates
+        self.chats: dict[int, Chat] = {self.id: self}  # An upgraded group is here under both of its ids.
         self.commands_by_scope: dict[str, dict[str, str]] = {}
-        self._by_id: dict[int, Message] = {}
-        self._by_topic: dict[int | None, dict[int, Message]] = {None: {}}
+        self.file_paths: dict[str, Media] = {}  # What getFile has made ready to download.
+        self._private_rate = PRIVATE_WRITES_PER_MINUTE if writes_per_minute else 0
         self._open_taps: OrderedDict[str, Tap] = OrderedDict()
-        self._last_message_id = 1  # Id 1 belongs to General.
 
-    # Reading
+    @property
+    def chat_id(self) -> int:
+        return self.id
 
-    def topic_named(self, name: str) -> int | None:
-        return next((topic.id for topic in self.topics.values() if topic.name == name), None)
+    def private(self, user: User | None = None) -> Chat:
+        """A person's chat with the bot, the same one each time."""
+        user = user or self.owner
+        if user.id not in self.chats:
+            flood = FloodLimit(self._private_rate, self.clock, PRIVATE_BURST_SECONDS)
+            self.chats[user.id] = Chat(self, self.hub, Peer(user.id, "private", user.first_name), user, flood)
+        return self.chats[user.id]
 
-    def messages(self, topic: int | None = None) -> list[Message]:
-        """The messages now in a topic (None is General), oldest first, without service messages."""
-        return [message for message in self._by_topic.get(topic, {}).values() if message.service is None]
-
-    def message(self, message_id: int) -> Message | None:
-        return self._by_id.get(message_id)
-
-    def newest_pinned(self) -> Message | None:
-        """Of the pinned messages in all topics, the one sent last, whenever it was pinned."""
-        return next((message for message in reversed(self._by_id.values()) if message.pinned), None)
+    def migrate(self) -> None:
+        """Upgrade a basic group, as turning topics on does."""
+        if self.peer != shapes.BASIC_GROUP:
+            raise ValueError("only a basic group can be upgraded")
+        self.chats[shapes.SUPERGROUP.id] = self
+        self.become(shapes.SUPERGROUP, self.owner)
 
     async def until(self, predicate: Callable[[], T | None], timeout: float = 20) -> T:
         """Return the predicate's first truthy value; it is tried again after each change or call."""
@@ -75,56 +221,6 @@ class Forum:
             latest = ", ".join(f"{call.method} {call.status}" for call in list(self.calls)[-8:])
             raise TimeoutError(f"still false after {timeout} s; latest calls: {latest or 'none'}") from None
         return value
-
-    # What a person does
-
-    def say(
-        self,
-        text: str,
-        topic: int | None = None,
-        *,
-        sender: User | None = None,
-        date: float | None = None,
-        reply_to: Message | None = None,
-        anonymous: bool = False,
-    ) -> Message:
-        text = text.strip()
-        if not 0 < utf16_length(text) <= MAX_TEXT:
-            raise ValueError(f"a message holds 1 to {MAX_TEXT} characters")
-        if topic is not None:
-            self._existing(topic)
-        if reply_to is not None and reply_to.topic != topic:
-            raise ValueError("a reply belongs in the topic of the message that it answers")
-        message = self.draft(shapes.ANONYMOUS_ADMIN if anonymous else sender or self.owner, topic, text)
-        message.entities = find_commands(text)
-        message.reply_to = reply_to
-        if date is not None:
-            message.date = int(date)
-        self.post(message)
-        return message
-
-    def tap(self, message: Message, label: str, *, sender: User | None = None) -> Tap:
-        for row in message.keyboard:
-            for button in row:
-                if button["text"] == label and "callback_data" in button:
-                    return self.press(message, button["callback_data"], sender or self.owner)
-        raise ValueError(f"no callback button {label!r} among {message.buttons}")
-
-    def create_topic(self, name: str) -> int:
-        return self.add_topic(self._topic_name(name), self.owner, shapes.DEFAULT_ICON_COLOR).id
-
-    def rename_topic(self, topic: int, name: str) -> None:
-        self.set_topic_name(self._existing(topic), self._topic_name(name), self.owner)
-
-    def delete_topic(self, topic: int) -> None:
-        """Remove a topic and its messages. Telegram tells the bot nothing about it."""
-        removed = self._existing(topic)
-        del self.topics[topic]
-        for message in self._by_topic.pop(topic).values():
-            message.deleted = True
-            del self._by_id[message.id]
-        removed.deleted = True
-        self.publish(removed)
 
     # The update queue, by hand
 
@@ -148,66 +244,15 @@ class Forum:
     def pending_updates(self) -> list[Json]:
         return self.updates.pending
 
-    # Changes that the Bot API and the page make too, once they have done their own checks
-
-    def publish(self, change: Change) -> None:
-        for watcher in self.watchers:
-            watcher(change)
-        self.changed.notify()
-
-    def draft(self, sender: User, topic: int | None, text: str = "") -> Message:
-        self._last_message_id += 1
-        return Message(self._last_message_id, topic, sender, text, int(self.clock()))
-
-    def post(self, message: Message) -> None:
-        self._by_id[message.id] = self._by_topic[message.topic][message.id] = message
-        self.members.setdefault(message.sender.id, message.sender)
-        # A bot hears the service messages that it caused, but never its own words.
-        if message.service or message.sender != self.bot:
-            self.updates.offer("message", shapes.message(message, self.topics))
-        self.publish(message)
-
-    def remove(self, message: Message) -> None:
-        del self._by_id[message.id], self._by_topic[message.topic][message.id]
-        message.deleted = True
-        self.publish(message)
-
-    def add_topic(self, name: str, creator: User, icon_color: int) -> Topic:
-        creation = self.draft(creator, None)
-        creation.topic = creation.id
-        creation.service = {"forum_topic_created": {"name": name, "icon_color": icon_color}}
-        topic = self.topics[creation.id] = Topic(creation.id, name, creation)
-        self._by_topic[topic.id] = {}
-        self.publish(topic)
-        self.post(creation)
-        return topic
-
-    def set_topic_name(self, topic: Topic, name: str, sender: User) -> None:
-        topic.name = name
-        self._announce(topic, sender, {"forum_topic_edited": {"name": name}})
-
-    def set_topic_closed(self, topic: Topic, closed: bool, sender: User) -> None:
-        topic.closed = closed
-        self._announce(topic, sender, {"forum_topic_closed" if closed else "forum_topic_reopened": {}})
-
-    def pin(self, message: Message, sender: User, *, silent: bool) -> None:
-        message.pinned = True
-        notice = self.draft(sender, message.topic)
-        notice.service, notice.silent = shapes.pin_notice(message), silent
-        self.publish(message)
-        self.post(notice)
-
-    def unpin(self, message: Message) -> None:
-        """Telegram has no service message for this."""
-        message.pinned = False
-        self.publish(message)
+    # Taps
 
     def press(self, message: Message, data: str, sender: User) -> Tap:
         self._expire_taps()
+        chat = self.chats[message.chat.id]
         tap = Tap(str(secrets.randbits(63)), self.clock())
         self._open_taps[tap.id] = tap
-        query = {"id": tap.id, "from": shapes.user(sender), "chat_instance": str(self.chat_id), "data": data}
-        self.updates.offer("callback_query", query | {"message": shapes.message(message, self.topics)})
+        query = {"id": tap.id, "from": shapes.user(sender), "chat_instance": str(chat.id), "data": data}
+        self.updates.offer("callback_query", query | {"message": shapes.message(message, chat.topics)})
         return tap
 
     def take_open_tap(self, tap_id: str) -> Tap | None:
@@ -219,19 +264,15 @@ class Forum:
         while self._open_taps and next(iter(self._open_taps.values())).date < expiry:
             self._open_taps.popitem(last=False)
 
-    def _announce(self, topic: Topic, sender: User, service: Json) -> None:
-        message = self.draft(sender, topic.id)
-        message.service = service
-        self.publish(topic)
-        self.post(message)
 
-    def _existing(self, topic: int) -> Topic:
-        if topic not in self.topics:
-            raise ValueError(f"there is no topic {topic}")
-        return self.topics[topic]
-
-    @staticmethod
-    def _topic_name(name: str) -> str:
-        if not (cleaned := clean_topic_name(name)):
-            raise ValueError("a topic needs a name")
-        return cleaned
+def _typed(text: str, media: Media | None) -> str:
+    """A person's text, or the caption of `media`, as their client would send it."""
+    text = text.strip()
+    if media is None:
+        if not 0 < utf16_length(text) <= MAX_TEXT:
+            raise ValueError(f"a message holds 1 to {MAX_TEXT} characters")
+    elif utf16_length(text) > MAX_CAPTION:
+        raise ValueError(f"a caption holds up to {MAX_CAPTION} characters")
+    elif text and isinstance(media, Document) and media.kind == "sticker":
+        raise ValueError("a sticker has no caption")
+    return text

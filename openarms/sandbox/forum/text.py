@@ -10,6 +10,7 @@ MAX_TEXT = 4096
 MAX_CAPTION = 1024
 MAX_RAW_BYTES = 32_768
 MAX_ENTITIES = 100
+MAX_LINK_BYTES = 9500
 MAX_TOPIC_NAME = 128
 
 _COMMAND = re.compile(r"(?<![\w/<>])/[A-Za-z0-9_]{1,64}(?:@[A-Za-z0-9_]{3,32})?(?![\w/<>])")
@@ -18,6 +19,10 @@ _ENTITY_TYPES = frozenset({
     "italic", "mention", "phone_number", "pre", "spoiler", "strikethrough", "text_link", "underline", "url",
 })  # fmt: skip
 _UNMODELLED_ENTITY_TYPES = frozenset({"custom_emoji", "date_time", "text_mention"})
+_STYLES = frozenset({"bold", "italic", "spoiler", "strikethrough", "underline"})
+_QUOTES = frozenset({"blockquote", "expandable_blockquote"})
+# Of entities with the same span, the one that comes first here is the outer one.
+_OUTERMOST = {"blockquote": 0, "expandable_blockquote": 0, "pre": 1, "code": 2}
 _INVISIBLE = " \t\r\n\u00a0\u200b\u200c\u200d\u200e\u200f\u2800\u3000\ufeff"
 
 
@@ -82,8 +87,31 @@ def formatted_text(
     for entity in entities:
         entity["offset"] -= cut
         entity["length"] = min(entity["length"], length - entity["offset"])
-    entities.sort(key=lambda entity: (entity["offset"], -entity["length"]))
-    return text, [entity for entity in entities if entity["length"] > 0][:MAX_ENTITIES]
+    entities.sort(key=lambda entity: (entity["offset"], -entity["length"], _OUTERMOST.get(entity["type"], 3)))
+    entities = _well_nested([entity for entity in entities if entity["length"] > 0])[:MAX_ENTITIES]
+    if sum(len(entity.get("url", "").encode()) for entity in entities) > MAX_LINK_BYTES:
+        raise bad_request("ENTITIES_TOO_LONG")
+    return text, entities
+
+
+def _well_nested(entities: list[Json]) -> list[Json]:
+    """Styles may overlap anything. Of the rest, only a quote holds others, and never another quote."""
+    kept: list[Json] = []
+    around: list[Json] = []
+    for entity in entities:
+        if entity["type"] not in _STYLES:
+            around = [outer for outer in around if _end(outer) > entity["offset"]]
+            if any(_end(outer) < _end(entity) for outer in around):
+                raise not_modelled("links, code and quotes that partly overlap, one of which Telegram drops")
+            if around and (entity["type"] in _QUOTES or around[-1]["type"] not in _QUOTES):
+                continue
+            around.append(entity)
+        kept.append(entity)
+    return kept
+
+
+def _end(entity: Json) -> int:
+    return int(entity["offset"] + entity["length"])
 
 
 def _entity(raw: object, units: bytes) -> Json:

@@ -23,6 +23,8 @@ _INLINE_MARK = re.compile(r"[*`]|~~|\]\(|_(?<![^\W_]_)")
 _BLOCK_MARK = re.compile(r"^[ \t]*+(?:#++[ \t]|>|-[ \t])|\|", re.MULTILINE)
 # Hidden from the parser, so that it finds no HTML and no character references.
 _HIDDEN = bytes.maketrans(b"<&\0", b"xxx")
+# The parser walks all the open lists and quotes for every line, so their depth is capped.
+_TOO_DEEP = re.compile(rb"^([ \t>*+0-9.)-]{100})[ \t>*+0-9.)-]", re.MULTILINE)
 _HEADING = re.compile(rb"#{1,6}[ \t]+(?=\S)")
 _BULLET = re.compile(rb"[ \t]*([-*])[ \t]+(?![-*][ \t])\S")
 _ADDED_LINE = re.compile(rb"^[ \t]*\+", re.MULTILINE)
@@ -68,7 +70,7 @@ def _events(source: bytes, tables: list[_Span]) -> Iterator[tuple[str, Any, int,
     import pyromark  # Plain answers never need it.
 
     # With no reference definitions, which would swallow their lines.
-    seen = bytearray(source.translate(_HIDDEN).replace(b"]:", b"]x"))
+    seen = bytearray(_TOO_DEEP.sub(rb"\1x", source).translate(_HIDDEN).replace(b"]:", b"]x"))
     for start, end in tables:
         seen[start:end] = b"\n".join(
             (b"x" * len(line.lstrip())).rjust(len(line)) for line in source[start:end].split(b"\n")

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from openarms.telegram.markdown_draft import Draft
 
-_RUN = re.compile(rb"\*+|~+|(?<![A-Za-z0-9_])_+|_+(?![A-Za-z0-9_])")
+_RUN = re.compile(rb"\*+|~+|_+")
 # In these scripts a word goes on right after the closing mark.
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3]")
 _PHRASE = re.compile(rb"[^_ ]+ [^_]+")
@@ -21,6 +21,7 @@ _KINDS = {
     b"__": "bold",
     b"~~": "strikethrough",
 }
+# Deeper than any real text, and it keeps the search for a partner short.
 _MAX_OPEN = 8
 
 
@@ -96,5 +97,7 @@ def _is_prose(source: bytes, start: int, end: int, mark: bytes) -> bool:
     if mark.startswith(b"_"):
         # One word between underscores is a name, such as __init__ or _missing_.
         return bool(_PHRASE.fullmatch(source, start, end))
+    if mark == b"*" and source.count(b"(", start, end) > source.count(b")", start, end):
+        return False  # Pointers, as in `*a = (int*)b`.
     is_glob = source.startswith(b"/", start) and source.endswith(b"/", start, end)
     return not is_glob

@@ -8,6 +8,8 @@ from telegram import MessageEntity
 from openarms.telegram.markdown_rich import Rich, encodable, is_blank, moved, size
 
 _MAX_ENTITIES = 100
+# Telegram refuses a message whose links add up to more than about 9,500 bytes.
+_MAX_LINK_BYTES = 9000
 _KEPT_WHOLE = ("pre", "code", "text_link")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 _SPACE = re.compile(r"\s")
@@ -44,12 +46,21 @@ def _messages(rich: Rich, limit: int) -> Iterator[Rich]:
             line = max(text.rfind("\n", cut, start) + 1, cut, block.offset)
             start = line if start - line <= limit - 2 else start
         furthest = min(start + limit, len(text))
-        if len(near) > _MAX_ENTITIES and near[_MAX_ENTITIES].offset > visible.start():
-            furthest = min(furthest, near[_MAX_ENTITIES].offset)
+        if (extra := _first_too_many(near)) and extra.offset > visible.start():
+            furthest = min(furthest, extra.offset)
         cut = furthest if furthest == len(text) else _cut(text, near, visible.start(), furthest, limit)
         piece = text[start:cut].rstrip()
         if not is_blank(whole := _from_pairs(piece)):
             yield Rich(whole, _clipped(near, start, start + len(piece)))
+
+
+def _first_too_many(entities: list[MessageEntity]) -> MessageEntity | None:
+    link_bytes = 0
+    for count, entity in enumerate(entities, 1):
+        link_bytes += len((entity.url or "").encode())
+        if count > _MAX_ENTITIES or link_bytes > _MAX_LINK_BYTES:
+            return entity
+    return None
 
 
 def _cut(text: str, near: list[MessageEntity], start: int, furthest: int, limit: int) -> int:

@@ -11,7 +11,7 @@ from openarms.telegram.markdown_rich import Rich, join, size
 # About what a phone shows of a code block before it wraps the lines.
 _PHONE_COLUMNS = 36
 _GAP = "  "
-_MAX_GROWTH = 20
+_MAX_GROWTH = 10
 _ROW = rb"(?![ \t]*+(?:>|```|~~~))[^\n|]*+\|[^\n]*+"
 _RULE = rb"(?=[^\n]*\|)[ \t]*+\|?(?:[ \t]*+:?-++:?[ \t]*+(?:\||$))+[ \t]*+$"
 _TABLE = re.compile(rb"^%b\n%b(?:\n%b)+" % (_ROW, _RULE, _ROW), re.MULTILINE)

@@ -10,6 +10,7 @@ ENDPOINTS = [
     ("GET", "/events"),
     ("GET", "/documents/2"),
     ("POST", "/say"),
+    ("POST", "/attach"),
     ("POST", "/tap"),
     ("POST", "/topics"),
 ]
@@ -41,6 +42,7 @@ async def test_the_page_keeps_its_secrets(forum, server, http):
         ("/say", {"text": "hi", "topic": 99}),
         ("/say", {"text": "hi", "replyTo": 99}),
         ("/say", {"text": "hi", "replyTo": "2"}),
+        ("/attach", {"text": "no file"}),
         ("/tap", {"message": 99, "data": "x"}),
         ("/topics", {"name": " "}),
     ],
@@ -53,6 +55,7 @@ async def test_a_bad_action_is_refused(forum, server, http, path, body):
 @pytest.mark.parametrize("width", [390, 1100])
 async def test_typing_and_making_a_topic(forum, server, width):
     async with open_page(server.page_url, width=width, height=720) as page:
+        await page.get_by_role("button", name="General").click()
         box = page.get_by_role("textbox", name="Message")
         await box.fill("안녕")
         await box.dispatch_event("keydown", {"key": "Enter", "isComposing": True})
@@ -67,6 +70,8 @@ async def test_typing_and_making_a_topic(forum, server, width):
         await expect(page.get_by_text("4097 / 4096")).to_be_visible()
         await expect(page.get_by_role("button", name="Send")).to_be_disabled()
 
+        if width == 390:
+            await page.get_by_role("button", name="Back to topics").click()
         await page.get_by_role("button", name="New topic").click()
         await page.get_by_role("textbox", name="Topic name").fill("Plans")
         await page.get_by_role("button", name="Create").click()

@@ -145,6 +145,7 @@ async def test_a_keyboard_keeps_its_rows_and_a_tap_shows_its_answer(forum, serve
     markup = {"inline_keyboard": [[{"text": label, "callback_data": label} for label in row] for row in rows]}
     await bot.send_message(forum.chat_id, "Ready", reply_markup=markup)
     async with open_page(server.page_url, width=width) as page:
+        await page.get_by_role("button", name="General").click()
         bottom = 0
         for row in rows:
             boxes = [await page.get_by_role("button", name=label, exact=True).bounding_box() for label in row]
@@ -165,6 +166,7 @@ async def test_markup_stays_text_in_pins_quotes_and_file_names(forum, server, bo
     await sent.pin()
     await sent.reply("Done")
     async with open_page(server.page_url, width=390) as page:
+        await page.get_by_role("button", name="General").click()
         await reply_button(page, 0).click()
         await expect(page.locator(".quote")).to_contain_text([MARKUP] * 3)
         await expect(page.get_by_role("link")).to_have_text(name)

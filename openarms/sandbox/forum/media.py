@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import mimetypes
 import secrets
 from collections.abc import AsyncIterator
@@ -89,10 +88,6 @@ class Photo(_Stored):
     mime_type: str
     smaller: tuple[Photo, ...] = field(default=(), repr=False)
     unique_id: str = field(default_factory=_new_id, compare=False, repr=False)
-
-    @property
-    def digest(self) -> str:
-        return hashlib.sha256(self.content).hexdigest()[:16]
 
 
 Media = Document | Photo

@@ -12,19 +12,36 @@ from urllib.parse import quote
 
 from aiohttp import web
 
-from .model import Change, Json, Message, Photo, Tap, Topic, Typing
+from .file_methods import streamed
+from .media import FORMATS, Document, Photo
+from .model import Change, Json, Message, Tap, Topic, Typing
 from .state import Forum
 from .wakeup import Wakeup
 
 T = TypeVar("T")
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
+Reader = Callable[[web.Request], Awaitable[Json]]
+
+# Joined into one module, so that the page is a single response under a single digest.
+_SCRIPTS = ("page_text.js", "page.js", "page_composer.js")
+
+
+async def _read_json(request: web.Request) -> Json:
+    return _object(await request.read())
+
+
+async def _read_form(request: web.Request) -> Json:
+    """A file beside a JSON object, since a form's own fields would change line breaks and names."""
+    form = dict(await request.post())
+    with _field(form, "file", web.FileField).file as file:
+        return _object(_field(form, "message", str)) | {"content": file.read()}
 
 
 class Page:
     def __init__(self, forum: Forum, token: str) -> None:
         self._forum = forum
         self._token = token.encode()
-        style, script = _asset("page.css"), _asset("page.js")
+        style, script = _asset("page.css"), "\n".join(map(_asset, _SCRIPTS))
         self._html = (
             _asset("page.html")
             .replace("<style></style>", f"<style>{style}</style>")
@@ -46,8 +63,9 @@ class Page:
             web.get("/", self._guarded(self._index)),
             web.get("/events", self._guarded(self._events)),
             web.get("/documents/{message:[0-9]{1,18}}", self._guarded(self._download)),
-            web.get("/photos/{message:[0-9]{1,18}}/{digest}", self._guarded(self._photo)),
+            web.get("/photos/{message:[0-9]{1,18}}/{version}", self._guarded(self._photo)),
             web.post("/say", self._action(self._say)),
+            web.post("/attach", self._action(self._attach, _read_form)),
             web.post("/tap", self._action(self._tap)),
             web.post("/topics", self._action(self._create_topic)),
         ]
@@ -65,13 +83,10 @@ class Page:
 
         return guarded
 
-    def _action(self, act: Callable[[Json], Json]) -> Handler:
+    def _action(self, act: Callable[[Json], Json], read: Reader = _read_json) -> Handler:
         async def handler(request: web.Request) -> web.Response:
             try:
-                body = json.loads(await request.read())
-                if not isinstance(body, dict):
-                    raise ValueError("the body must be a JSON object")
-                return web.json_response(act(body), headers=self._headers)
+                return web.json_response(act(await read(request)), headers=self._headers)
             except ValueError as error:
                 return web.Response(status=400, text=str(error), headers=self._headers)
 
@@ -85,18 +100,15 @@ class Page:
         if message is None or message.document is None:
             return web.Response(status=404, text="That file is gone.", headers=self._headers)
         # Never the file's own type: HTML shown from this address could read the token in it.
-        headers = self._headers | {
-            "Content-Type": "application/octet-stream",
-            "Content-Disposition": f"attachment; filename*=UTF-8''{quote(message.document.name, safe='')}",
-        }
-        return web.Response(body=message.document.content, headers=headers)
+        disposition = f"attachment; filename*=UTF-8''{quote(_file_name(message.document), safe='')}"
+        return streamed(message.document, self._headers | {"Content-Disposition": disposition})
 
     async def _photo(self, request: web.Request) -> web.Response:
-        """The digest is in the address only so that a browser fetches an edited photo anew."""
+        """The version is in the address only so that a browser fetches an edited photo anew."""
         message = self._forum.message(int(request.match_info["message"]))
         if message is None or not isinstance(photo := message.media, Photo):
             return web.Response(status=404, text="That photo is gone.", headers=self._headers)
-        return web.Response(body=photo.content, content_type=photo.mime_type, headers=self._headers)
+        return streamed(photo, self._headers | {"Content-Type": photo.mime_type})
 
     async def _events(self, request: web.Request) -> web.StreamResponse:
         """Send the whole forum, then what changes. A slow page gets a thing's latest state, once."""
@@ -147,9 +159,11 @@ class Page:
                     "text": change.text,
                     "entities": change.entities,
                     "keyboard": change.keyboard,
-                    "file": {"name": document.name, "size": document.size} if document else None,
+                    "file": _file_view(document) if document else None,
                     "photo": _photo_view(change.media) if isinstance(change.media, Photo) else None,
                     "replyTo": replied.id if replied and not replied.service else None,
+                    "quoted": change.quote,
+                    "forwardedFrom": change.forwarded_from,
                     "pinned": change.pinned,
                     "reaction": change.reaction,
                     "silent": change.silent,
@@ -158,13 +172,29 @@ class Page:
                 }
 
     def _say(self, body: Json) -> Json:
+        topic, replied = self._place(body)
+        return {"id": self._forum.say(_field(body, "text", str), topic, reply_to=replied).id}
+
+    def _attach(self, body: Json) -> Json:
+        topic, replied = self._place(body)
+        message = self._forum.send(
+            "photo" if body.get("asPhoto") else "document",
+            body["content"],
+            topic,
+            name=_field(body, "name", str),
+            caption=_field(body, "text", str),
+            reply_to=replied,
+        )
+        return {"id": message.id}
+
+    def _place(self, body: Json) -> tuple[int | None, Message | None]:
         topic = None if body.get("topic") is None else _field(body, "topic", int)
         replied = None
         if body.get("replyTo") is not None:
             replied = self._forum.message(_field(body, "replyTo", int))
             if replied is None:
                 raise ValueError("the message that this answers is gone")
-        return {"id": self._forum.say(_field(body, "text", str), topic, reply_to=replied).id}
+        return topic, replied
 
     def _tap(self, body: Json) -> Json:
         message, data = self._forum.message(_field(body, "message", int)), _field(body, "data", str)
@@ -178,8 +208,22 @@ class Page:
         return {"id": self._forum.create_topic(_field(body, "name", str))}
 
 
+def _file_name(document: Document) -> str:
+    return document.name or document.kind + FORMATS[document.kind].suffix
+
+
+def _file_view(document: Document) -> Json:
+    return {"name": _file_name(document), "size": document.size, "kind": document.kind}
+
+
 def _photo_view(photo: Photo) -> Json:
-    return {"digest": photo.digest, "width": photo.width, "height": photo.height}
+    return {"version": photo.unique_id, "width": photo.width, "height": photo.height}
+
+
+def _object(source: str | bytes) -> Json:
+    if not isinstance(body := json.loads(source), dict):
+        raise ValueError("the body must be a JSON object")
+    return body
 
 
 def _field(body: Json, name: str, kind: type[T]) -> T:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from openarms.cli import bridge, cards
+from openarms.cli import bridge, cards, telegram
 from openarms.errors import Problem
 from openarms.plain_text import without_controls
 from openarms.relay import client
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.add_typer(cards.card, name="card")
 app.add_typer(cards.seat, name="seat")
 app.add_typer(bridge.app, name="bridge")
+app.add_typer(telegram.app, name="telegram")
 
 _AGENT = "Use a real agent as the {}: hermes, claude, codex, gemini, antigravity, or custom:COMMAND."
 

@@ -11,7 +11,7 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
 
-from telethon import TelegramClient, errors, types, utils
+from telethon import TelegramClient, errors, functions, types, utils
 from telethon.sessions import StringSession
 
 from openarms.telegram.account_errors import NOT_A_MEMBER, UNREACHABLE, explain, holds_the_account
@@ -19,10 +19,10 @@ from openarms.telegram.account_types import AccountError, FloodWait, LoggedOut
 
 # Telethon's log can quote what Telegram sent, and each failure that it tells of is raised as well.
 _SILENT = logging.getLogger("openarms.telethon")
-_SILENT.propagate = False
-_SILENT.addHandler(logging.NullHandler())
+_SILENT.setLevel(logging.CRITICAL + 1)
 
 _CHANNELS = -(10**12)
+_ARCHIVED = 1
 
 
 def read_session(text: str) -> Any:
@@ -52,11 +52,12 @@ class Link:
             device_model="OpenArms",
             base_logger=_SILENT,
             flood_sleep_threshold=0,
-            auto_reconnect=False,
-            connection_retries=0,
             retry_delay=0,
             raise_last_call_error=True,
-            # A login is sent on to the account's own data centre, and hears of a scanned code by an update.
+            # A login has no next call: it must outlast a wait for the person, follow Telegram to the
+            # account's own data centre, and hear of a scanned code by an update.
+            auto_reconnect=logging_in,
+            connection_retries=1 if logging_in else 0,
             request_retries=2 if logging_in else 0,
             receive_updates=logging_in,
         )
@@ -80,7 +81,7 @@ class Link:
     async def send(self, request: Any) -> Any:
         return await self.step(lambda: self.client(request))
 
-    async def step(self, start: Callable[[], Awaitable[Any]], *, longer: float = 0) -> Any:
+    async def step(self, start: Callable[[], Awaitable[Any]]) -> Any:
         """Runs in a task of its own, since Telethon cancels whatever waits when it disconnects."""
         self._flood.check()
         if self._ended.done():
@@ -89,7 +90,7 @@ class Link:
         task.add_done_callback(lambda done: done.cancelled() or done.exception())
         try:
             await asyncio.wait(
-                (task, self._ended), timeout=self._patience + longer, return_when=asyncio.FIRST_COMPLETED
+                (task, self._ended), timeout=self._patience, return_when=asyncio.FIRST_COMPLETED
             )
         finally:
             unfinished = task.cancel()
@@ -111,14 +112,30 @@ class Link:
             # In any other chat, the account and the bot number the same messages differently.
             raise AccountError("Your account is used only in the forum, not in this chat.", lasting=True)
         if chat not in self._peers:
-            dialogs = self.client.iter_dialogs()
-            while (dialog := await self.step(lambda: anext(dialogs, None))) is not None:
-                if dialog.id == chat and isinstance(dialog.entity, types.Channel):
-                    self._peers[chat] = utils.get_input_peer(dialog.entity)
-                    break
-            else:
+            group = await self._find(chat, None) or await self._find(chat, _ARCHIVED)
+            if not isinstance(group, types.Channel) or group.left:
                 raise AccountError(NOT_A_MEMBER, lasting=True)
+            self._peers[chat] = utils.get_input_peer(group)
         return self._peers[chat]
+
+    async def _find(self, chat: int, folder: int | None) -> Any:
+        """After Telethon's own iter_dialogs, it would poll every channel that the person has joined."""
+        seen: set[int] = set()
+        after: tuple[Any, int, Any] = (None, 0, types.InputPeerEmpty())
+        while True:
+            page = await self.send(functions.messages.GetDialogsRequest(*after, 100, 0, folder_id=folder))
+            named = {utils.get_peer_id(each): each for each in (*page.users, *page.chats)}
+            listed = [utils.get_peer_id(each.peer) for each in page.dialogs if isinstance(each, types.Dialog)]
+            if chat in listed:
+                return named.get(chat)
+            tops = {
+                utils.get_peer_id(each.peer_id): each for each in page.messages if getattr(each, "date", None)
+            }
+            last = next((each for each in reversed(listed) if each in tops and each in named), None)
+            if last is None or last in seen or not isinstance(page, types.messages.DialogsSlice):
+                return None
+            seen.add(last)
+            after = (tops[last].date, tops[last].id, utils.get_input_peer(named[last], check_hash=False))
 
     def end(self) -> asyncio.Task[None]:
         """Fails the calls under way at once. The task is done when the socket is closed."""

@@ -33,6 +33,7 @@ from openarms.seats.spool import Spool
 from openarms.seats.supervisor import Supervisor
 from openarms.seats.tmux import Tmux
 from openarms.seats.typist import Typist
+from openarms.seats.waits import Waits
 from openarms.seats.watcher import Watcher
 from openarms.store.database import open_store
 from openarms.telegram.board import Board
@@ -105,7 +106,8 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         commands.install(runner, home)
         typist = Typist(engine, seats, home, runner, tmux, watcher)
         keypad = Keypad(engine, seats, home.seats, runner, tmux, spool, launcher.last_screen)
-        supervisor = Supervisor(engine, seats, tmux, spool, reports, keypad)
+        waits = Waits(engine, seats)
+        supervisor = Supervisor(engine, seats, tmux, spool, reports, keypad, waits)
 
         bot = await stack.enter_async_context(open_bot(settings))
         pacer = Pacer(Budget(settings.telegram_writes_per_minute))
@@ -152,7 +154,7 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         running = [tasks.create_task(engine.run())]
         await engine.submit(DaemonStarted())
         means = Means(engine, home, runner, zone, workshop.look)
-        methods = Methods(means, settings, seats, keys, spool, tmux, wording, handover)
+        methods = Methods(means, settings, seats, keys, spool, waits, tmux, wording, handover)
         async with unix_socket.listen(home.socket, methods):
             # What agents said while the daemon was down comes before any timer or retry.
             await spool.drain()

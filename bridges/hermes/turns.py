@@ -12,6 +12,8 @@ from .seat import Seat
 _LIMITS = ("rate_limit", "upstream_rate_limit", "billing")
 # The daemon looks for a reset time only near the start of a report.
 _LIMIT_CHARACTERS = 1500
+# Hermes puts this in place of an answer that the model did not give.
+_NO_REPLY = "⚠️ No reply: "
 # Hermes joins an unanswered message to the next one, where it reads like part of the new request.
 _AFTER_INTERRUPT = "The turn before this one was stopped. Do not go on with it, unless this turn asks you to."
 
@@ -71,7 +73,8 @@ class Turns:
         if turn_id == self._open:
             sessions.remember(facts.get("session_id"))
         # Another plugin may have had its way with the text, in place of ours.
-        self._end(turn_id, "answer", texts.without_labels(assistant_response, self._prompt))
+        kind = "error" if assistant_response.startswith(_NO_REPLY) else "answer"
+        self._end(turn_id, kind, texts.without_labels(assistant_response, self._prompt))
 
     def request_failed(self, *, turn_id: str, error: dict[str, str], **facts: Any) -> None:
         # Not yet the end: Hermes may retry, compress the conversation or turn to another model.

@@ -14,6 +14,8 @@ class ScreenSeen:
     sight: Sight
     # Where the owner asked to see it.
     asked_in: str = ""
+    # The seat's open requests, none of which is the one that the screen shows.
+    beside: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

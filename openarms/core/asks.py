@@ -1,7 +1,7 @@
 """The ask machine. An ask is decided once: by an owner's tap, a rule, its timeout or the desk.
 
-A tap names its ask, so it can never answer a later one. A CLI shows one dialog at a time, so a seat's new
-ask ends whichever was on its screen.
+A tap names its ask, so it can never answer a later one. A seat may have several requests open, of which its
+screen shows one at a time, and one of those that are known only from the screen.
 """
 
 from dataclasses import replace
@@ -52,7 +52,9 @@ def buttons(ask: Ask) -> tuple[Button, ...]:
 
 def request(step: Step, seat: Seat, id: str, permission: Permission) -> None:
     ask = replace(_new(step, seat, id, AskKind.APPROVAL), permission=permission)
-    clear_screen(step, seat)
+    for seen in of_seat(step, seat.id):
+        if seen.sight and not seen.outcome:
+            _close(step, seen, Outcome.GONE)
     rule = allowances.rule_for(step.fleet, step.fleet.seats[seat.id], step.cards.get(ask.card), permission)
     if seat.running_turn and not step.run_in(seat):
         _decide(step, ask, Outcome.DENIED, "its turn was stopped")
@@ -75,7 +77,7 @@ def screen_seen(step: Step, event: ask_events.ScreenSeen) -> None:
             if (earlier.seat, earlier.kind, earlier.outcome) == (seat.id, AskKind.SCREEN, None):
                 _close(step, earlier, Outcome.GONE)
         _open(step, replace(ask, asked_in=event.asked_in, card=None, title=""))
-    elif seat.launch == event.launch and not any(other.on_screen for other in of_seat(step, seat.id)):
+    elif seat.launch == event.launch and {other.id for other in of_seat(step, seat.id)} <= {*event.beside}:
         _open(step, ask)
 
 
@@ -83,7 +85,9 @@ def _new(step: Step, seat: Seat, id: str, kind: AskKind) -> Ask:
     run = step.run_in(seat) or next((run for run in step.runs if run.seat == seat.id), None)
     # What is typed at the desk is no card's work, and gets none of its allowances.
     card = step.cards.get(seat.turn.card if seat.turn and seat.running_turn else None)
-    asked_in = run.asked_in if run and step.sessions[run.asked_in].place else step.desk_topic(seat.id)
+    asked_in = (
+        run.asked_in if run and step.sessions[run.asked_in].place else seat.topic or step.desk_topic(seat.id)
+    )
     ask = Ask(id, kind, seat.id, seat.launch, asked_in, step.now, seat.running_turn)
     return replace(ask, card=card.id, title=card.title) if card else ask
 
@@ -154,6 +158,9 @@ def _decide(step: Step, ask: Ask, outcome: Outcome, rule: str = "") -> None:
     step.stop_timer(TimerKind.ASK, ask.id)
     step.asks.put(replace(ask, outcome=outcome, pressing=True))
     step.do(PressKeys(ask.id))
+    if ask.permission and ask.shown and overtaken(step, ask):
+        # Its dialog may be a long way behind the others.
+        step.do(CloseAsk(ask.id, ask.shown))
 
 
 def pressed(step: Step, event: ask_events.AskPressed) -> None:
@@ -162,7 +169,7 @@ def pressed(step: Step, event: ask_events.AskPressed) -> None:
     seat = step.seat_of(ask.launch)
     if seat and ask.outcome.denies and not event.pressed:
         _continue_with(step, seat, "")
-    if event.sight and seat and not (ask.on_screen and overtaken(step, ask)):
+    if event.sight and seat:
         done = step.asks.put(replace(ask, pressing=False))
         _open(step, replace(done, id=step.mint(), turn=seat.running_turn, sight=event.sight, outcome=None))
     else:
@@ -170,7 +177,7 @@ def pressed(step: Step, event: ask_events.AskPressed) -> None:
 
 
 def overtaken(state: State, ask: Ask) -> bool:
-    """Whether the seat has asked something else since."""
+    """Whether another of the seat's asks is on its screen, or in line for it."""
     return any(other.id != ask.id and other.on_screen for other in of_seat(state, ask.seat))
 
 
@@ -197,10 +204,10 @@ def clear_screen(step: Step, seat: Seat) -> None:
             _close(step, ask, Outcome.GONE)
 
 
-def turn_ended(step: Step, seat: Seat) -> None:
-    """A hook that still waits gets no decision."""
+def turn_ended(step: Step, seat: Seat, *, answered: bool) -> None:
+    """After an answer, a hook that still waits may be a subagent's, which works on in the background."""
     for ask in of_seat(step, seat.id):
-        if not ask.outcome:
+        if not (ask.outcome or (answered and ask.permission and ask.permission.held)):
             _close(step, ask, Outcome.GONE)
 
 

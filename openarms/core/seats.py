@@ -203,7 +203,7 @@ def _turn_over(step: Step, before: Seat, report: events.HookReported) -> None:
     taken = before.turn if before.turn and before.turn.phase is Phase.TAKEN else None
     seat = replace(_with_limit(step, before, report), greeted=True, at_desk=False, trouble="")
     seat = step.seats.put(replace(seat, answered=desk.gist(report)))
-    asks.turn_ended(step, seat)
+    asks.turn_ended(step, seat, answered=report.kind is HookKind.ANSWER)
     if not taken:
         desk.ended(step, before, report)
         return

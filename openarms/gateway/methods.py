@@ -19,12 +19,12 @@ from openarms.core.model import Actor, Run
 from openarms.core.notices import Verb
 from openarms.core.step import Refusal
 from openarms.errors import Problem, plain_errors
-from openarms.gateway import waits
 from openarms.gateway.listings import Listings, Payload
 from openarms.seats.keys import SeatKeys
 from openarms.seats.providers.base import Provider
 from openarms.seats.spool import Spool
 from openarms.seats.tmux import Tmux
+from openarms.seats.waits import Waits
 from openarms.telegram.handover import Handover
 from openarms.tools import calls, registry
 from openarms.tools.base import Means
@@ -41,6 +41,7 @@ class Methods:
         providers: Mapping[str, Provider],
         keys: SeatKeys,
         spool: Spool,
+        waits: Waits,
         tmux: Tmux,
         wording: Wording,
         handover: Handover,
@@ -48,6 +49,7 @@ class Methods:
         self._settings = settings
         self._providers = providers
         self._tmux = tmux
+        self._waits = waits
         self._engine = means.engine
         self._means = means
         self._keys = keys
@@ -140,7 +142,7 @@ class Methods:
 
     async def _await_decision(self, *, ask: str) -> Payload:
         await self._spool.drain()
-        return await waits.decision(self._engine, self._providers, ask)
+        return await self._waits.decision(ask)
 
     async def _identify(self, *, key: str, path: str) -> Payload:
         # With no key, it is the owner at a terminal.

@@ -1,20 +1,22 @@
 """Answers dialogs with keys. A key goes only to a screen that was just seen to be the one decided on."""
 
+import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from openarms.core import asks
 from openarms.core.actions import LookAtScreen, PressKeys
-from openarms.core.ask import Ask, AskKind, Key, Outcome, Permission, Sight
+from openarms.core.ask import Ask, AskKind, Key, Outcome, Sight
 from openarms.core.ask_events import AskPressed, ScreenSeen
 from openarms.core.model import Seat
 from openarms.runner import Runner
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
-from openarms.seats import screens
 from openarms.seats.providers.base import ESCAPE, Prompt, Provider
 from openarms.seats.spool import Spool
 from openarms.seats.tmux import Screen, Tmux
@@ -43,6 +45,7 @@ class Keypad:
         self._tmux = tmux
         self._spool = spool
         self._last_screen = last_screen
+        self._answering = {name: asyncio.Lock() for name in providers}
 
     async def show(self, job: Job[LookAtScreen]) -> None:
         name, asked_in = job.action.seat, job.action.place.session_id
@@ -58,34 +61,52 @@ class Keypad:
             return
         seat = self._engine.state.seat_of(ask.launch)
         if seat and ask.permission:
-            await job.finish(AskPressed(ask.id, await self._answer_permission(seat, ask, ask.permission)))
+            await job.finish(AskPressed(ask.id, await self._answer_permission(seat, ask)))
         elif seat and not job.resumed:
             await job.finish(await self._answer_sight(seat, ask))
         else:
             await job.finish(AskPressed(ask.id, pressed=False))
 
-    async def _answer_permission(self, seat: Seat, ask: Ask, permission: Permission) -> bool:
-        """Safe to try again: another request for the very same thing would have been reported first."""
-        provider, allow = self._providers[seat.id], bool(ask.outcome and ask.outcome.allows)
+    async def _answer_permission(self, seat: Seat, ask: Ask) -> bool:
+        """Waits behind the dialogs of other requests. It is safe to try again, as long as its own is up."""
+        backoff, asking_at = Backoff(first=0.02, most=2), time.monotonic()
+        while time.monotonic() - asking_at < _APPEARANCE_SECONDS:
+            async with self._answering[seat.id]:
+                if not (screen := await self._look(seat)):
+                    return False
+                if self._providers[seat.id].prompt(screen) is Prompt.DIALOG:
+                    asking_at = time.monotonic()
+                    # The hook of what is on the screen may not have been read yet.
+                    await self._spool.drain()
+                    if (pressed := await self._answer_if_shown(seat, ask)) is not None:
+                        return pressed
+            if self._engine.state.seats[seat.id].running_turn != ask.turn:
+                return False
+            await backoff.wait()
+        return False
 
-        def choice_for(screen: Screen, allow: bool) -> int | None:
-            menu, label = provider.menu(screen), provider.allow_choice if allow else provider.deny_choice
-            labels = enumerate(menu.choices if menu else ())
+    async def _answer_if_shown(self, seat: Seat, ask: Ask) -> bool | None:
+        provider = self._providers[seat.id]
+
+        def is_shown(screen: Screen) -> bool:
+            open_asks = asks.of_seat(self._engine.state, seat.id)
+            return any(shown.id == ask.id for shown in provider.asked_for(screen, open_asks))
+
+        def choice(screen: Screen, label: re.Pattern[str] | None) -> int | None:
+            labels = enumerate(menu.choices if (menu := provider.menu(screen)) else ())
             return next((number for number, text in labels if label and label.fullmatch(text)), None)
 
-        def is_asking(screen: Screen) -> bool:
-            shown = screens.squeezed("".join(provider.dialog_rows(screen)))
-            return choice_for(screen, allow=True) is not None and screens.squeezed(permission.sign) in shown
-
-        if not await self._await(seat, is_asking, _APPEARANCE_SECONDS):
+        if not ((screen := await self._look(seat)) and is_shown(screen)):
+            return None
+        if (number := choice(screen, provider.allow_choice)) is None:
             return False
-        await self._spool.drain()
-        screen = await self._look(seat)
-        later = (other for other in self._engine.state.asks if other.seat == seat.id and other.permission)
-        if not (screen and is_asking(screen)) or any(o.on_screen and o.since > ask.since for o in later):
-            return False
-        choice = choice_for(screen, allow)
-        return await (self._send(seat, ESCAPE) if choice is None else self.choose(seat, screen, choice))
+        if not (ask.outcome and ask.outcome.allows):
+            number = choice(screen, provider.deny_choice)
+        pressed = await (self._send(seat, ESCAPE) if number is None else self.choose(seat, screen, number))
+        # Or the next decision could be taken for this dialog's.
+        digest = provider.sight(screen).digest
+        await self._await(seat, lambda now: provider.sight(now).digest != digest, _REACTION_SECONDS)
+        return pressed
 
     async def _answer_sight(self, seat: Seat, ask: Ask) -> AskPressed:
         assert ask.sight

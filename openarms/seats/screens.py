@@ -48,7 +48,8 @@ def box(
         end = next((y for y in below if is_rule(rows[y])), None)
     else:
         top = next((y for y in above if rows[y][:2].strip()), None)
-        end = next((y for y in below if rows[y][:2].strip() or not rows[y].strip()), len(rows))
+        gap = next((y for y in below if not rows[y].strip()), len(rows))
+        end = next((y for y in below if rows[y][:2].strip()), gap)
     if top is None or end is None or not (opening := sign.match(f"{rows[top]} ")):
         return None
     indent = opening.end()
@@ -57,7 +58,7 @@ def box(
     text = "\n".join([rows[top][indent:], *(row.removeprefix(" " * indent) for row in rows[top + 1 : end])])
     hinted = _DIM.search(screen.styled[top]) or (placeholder and placeholder.match(text))
     at_start = (screen.pane.cursor_x, cursor) == (indent, top)
-    return Box(top, end, "" if at_start and (hinted or not text.strip()) else text or " ")
+    return Box(top, end, "" if at_start and (hinted or not text.strip()) else text.rstrip("\n") or " ")
 
 
 def is_rule(row: str) -> bool:

@@ -27,6 +27,7 @@ from openarms.seats.providers.base import Prompt, Provider, Report
 from openarms.seats.reports import ReportReader
 from openarms.seats.spool import Spool
 from openarms.seats.tmux import Screen, Tmux, TmuxError
+from openarms.seats.waits import Waits
 
 SHORTEST_INTERVAL_SECONDS, LONGEST_INTERVAL_SECONDS = 0.25, 4
 # A hook follows its dialog, or the end of its turn, within these even on a busy machine.
@@ -61,6 +62,7 @@ class Supervisor:
         spool: Spool,
         reader: ReportReader,
         keypad: Keypad,
+        waits: Waits,
     ) -> None:
         self._engine = engine
         self._providers = providers
@@ -68,6 +70,9 @@ class Supervisor:
         self._spool = spool
         self._reader = reader
         self._keypad = keypad
+        self._waits = waits
+        # The requests whose dialog has been on the screen.
+        self._seen: set[str] = set()
         self._times = engine.state.fleet.times
         self._watches: dict[str, _Watch] = {}
         # By seat: how often in a row its open dialog has changed by itself.
@@ -142,10 +147,7 @@ class Supervisor:
         still = now - watch.changed
 
         if waiting := asks.of_seat(self._engine.state, seat.id):
-            fates = (
-                self._fate(ask, screen, sight, now - watch.stirred) for ask in waiting if not ask.outcome
-            )
-            return next(filter(None, fates), None)
+            return self._with_asks(seat, waiting, screen, sight, watch)
         if prompt is Prompt.DIALOG and (still >= DIALOG_SECONDS or now - watch.stirred >= RESTLESS_SECONDS):
             return await self._at_dialog(seat, provider, screen, sight)
         free = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT)
@@ -194,18 +196,39 @@ class Supervisor:
             await self._keypad.clear(seat, screen)
         return TurnFaded(seat.running_turn, self._reader.event(seat.launch, report, self._engine.clock()))
 
-    def _fate(self, ask: Ask, screen: Screen, sight: Sight, held_for: float) -> Input | None:
-        """What the screen says has become of an open ask. `held_for` is how long it has been of this kind."""
-        provider = self._providers[ask.seat]
-        prompt = provider.prompt(screen)
-        if ask.sight:
-            return AskVanished(ask.id) if self._is_replaced(ask, ask.sight, sight) else None
-        if ask.on_screen:
-            return AskVanished(ask.id) if prompt is not Prompt.DIALOG and held_for >= ENDING_SECONDS else None
-        if provider.allow_choice and (screen.pane.watched or prompt is Prompt.DIALOG):
-            return None if asks.overtaken(self._engine.state, ask) else AskMovedToScreen(ask.id)
-        ended = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT)
-        return AskVanished(ask.id) if ended and held_for >= ENDING_SECONDS else None
+    def _with_asks(
+        self, seat: Seat, waiting: list[Ask], screen: Screen, sight: Sight, watch: _Watch
+    ) -> Input | None:
+        """What the screen says has become of the seat's open asks."""
+        provider, now = self._providers[seat.id], time.monotonic()
+        prompt, shown = provider.prompt(screen), provider.asked_for(screen, waiting)
+        still, lasting = now - watch.changed >= DIALOG_SECONDS, now - watch.stirred >= ENDING_SECONDS
+        self._seen = {id for id in self._seen if self._engine.state.asks.get(id)} | {ask.id for ask in shown}
+        for ask in (ask for ask in waiting if not ask.outcome):
+            if ask.sight:
+                gone = self._is_replaced(ask, ask.sight, sight)
+            elif ask.on_screen:
+                replaced = (
+                    ask.id in self._seen
+                    and ask.permission
+                    and not provider.may_be_asking(screen, ask.permission)
+                )
+                gone = bool(replaced and still) if prompt is Prompt.DIALOG else lasting
+            elif provider.allow_choice and (screen.pane.watched or prompt is Prompt.DIALOG):
+                if not asks.overtaken(self._engine.state, ask):
+                    return AskMovedToScreen(ask.id)
+                gone = False
+            else:
+                free = provider.judged_by_screen and prompt in (Prompt.IDLE, Prompt.DRAFT) and lasting
+                gone = self._waits.has_given_up(ask) or (free and seat.running_turn is not None)
+            if gone:
+                return AskVanished(ask.id)
+        by_keys = all(ask.permission and not ask.permission.held for ask in waiting)
+        if prompt is Prompt.DIALOG and by_keys and not shown and now - watch.changed >= ENDING_SECONDS:
+            return ScreenSeen(
+                seat.id, seat.launch, AskKind.DIALOG, sight, beside=tuple(a.id for a in waiting)
+            )
+        return None
 
     def _is_replaced(self, ask: Ask, asked: Sight, sight: Sight) -> bool:
         """A dialog that keeps changing is not put to the owner again and again. A tap refreshes it."""

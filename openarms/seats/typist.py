@@ -18,6 +18,7 @@ from openarms.seats.tmux import Screen, Tmux
 from openarms.seats.watcher import Watcher
 
 _ENTER = "\r"
+_BETWEEN_INTERRUPTS_SECONDS = 0.7
 
 
 class Typist:
@@ -63,21 +64,24 @@ class Typist:
     async def interrupt(self, job: Job[InterruptTurn]) -> None:
         """Waits for a turn that is not yet confirmed, and for a prompt that is off the screen."""
         action = job.action
-        backoff = Backoff(first=0.02, most=1)
+        backoff, presses = Backoff(first=0.02, most=1), 0
         # A second interrupt quits some CLIs, so one that may have been sent is not sent again.
         while not job.resumed and (
             seat := self._seat_on(action, Phase.TYPED) or self._seat_on(action, Phase.TAKEN)
         ):
             provider = self._providers[seat.id]
-            if not provider.interrupt_key:
+            if not provider.interrupt_key or presses == provider.interrupt_presses:
                 return
             if seen := await self._look(action, Phase.TAKEN):
                 seat, screen = seen
-                if action.at_dialog not in ("", provider.sight(screen).digest):
+                if not presses and action.at_dialog not in ("", provider.sight(screen).digest):
                     return
                 if provider.can_interrupt(screen):
                     await self._send(seat, "interrupt", provider.interrupt_key)
-                    return
+                    presses += 1
+                    if presses < provider.interrupt_presses:
+                        await asyncio.sleep(_BETWEEN_INTERRUPTS_SECONDS)
+                    continue
                 if provider.prompt(screen) is not Prompt.UNKNOWN:
                     return
             await backoff.wait()

@@ -37,7 +37,7 @@ def text(wording: Wording, ask: Ask) -> str:
         parts = [wording.say("ask", condition, seat=who)]
     else:
         shown = ask.sight.text if ask.sight else ""
-        parts = [wording.say("ask", ask.kind, seat=who), _end_of(shown, ask.kind)]
+        parts = [wording.say("ask", ask.kind, seat=who), _ends_of(shown, ask.kind)]
     return "\n\n".join([*parts, *([outcome(wording, ask)] if ask.outcome else [])])
 
 
@@ -51,13 +51,13 @@ def outcome(wording: Wording, ask: Ask) -> str:
     return wording.say("outcome", ask.outcome, choice=choice)
 
 
-def _end_of(shown: str, kind: AskKind) -> str:
-    """A dialog's question and choices come last, and the picture has the rest."""
+def _ends_of(shown: str, kind: AskKind) -> str:
+    """A dialog's title comes first and its choices last, and the picture has the rest."""
     limit = _MAX_DIALOG if kind is AskKind.DIALOG else _MAX_EXACT
     lines = (
         "\n".join(" ".join(line.split()) for line in shown.split("\n")) if kind is AskKind.DIALOG else shown
     )
-    return lines if len(lines) <= limit else f"…{lines[-limit:]}"
+    return lines if len(lines) <= limit else f"{lines[: limit // 3]}…{lines[-limit * 2 // 3 :]}"
 
 
 def _visible(text: str) -> str:

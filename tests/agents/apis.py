@@ -1,4 +1,4 @@
-"""The wire formats of four model APIs. Each refuses the bad tools and unanswered calls that the real one does."""
+"""The wire formats of four model APIs. Each refuses bad tools and unanswered calls, as the real one does."""
 
 import json
 import re
@@ -224,4 +224,9 @@ class GenerateContent(_Api):
         }
 
     def stream(self, number, text, calls, body):
-        return f"data: {json.dumps(self.whole(number, text, calls))}\n\n"
+        *first, last = [
+            self.whole(number, part, calls) for part in (text[:3], text[3:6], text[6:]) if part
+        ] or [self.whole(number, "", calls)]
+        for chunk in first:
+            del chunk["candidates"][0]["finishReason"]
+        return "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in (*first, last))

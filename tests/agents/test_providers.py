@@ -1,5 +1,6 @@
 """The traps of each real CLI: its dialogs, its input box, its own syntax and the desk."""
 
+import asyncio
 import re
 
 import pytest
@@ -173,3 +174,34 @@ async def test_an_empty_answer_is_told_as_none(rig, cli):
     assert re.match(
         "pm (ended its turn without an answer|could not answer)", (await rig.command("Hello")).text
     )
+
+
+async def test_each_of_several_parallel_calls_gets_its_own_decision(rig, cli):
+    cli.seat("pm", "pm")
+    listed = f"rm -rf {rig.project}/listed"
+    rig.set_project(allow=[listed])
+    commands = [f"{listed} {rig.project}/kept", listed, f"rm -rf {rig.project}/doomed"]
+    for name in ("listed", "kept", "doomed"):
+        (rig.project / name).mkdir()
+    cli.orders["all"] = lambda request, _: "Over." if request.results else [*map(cli.run, commands)]
+    await rig.start()
+    rig.forum.say("DO all")
+
+    async def decide(name, label):
+        await rig.tap(await rig.message(f"/{name}"), label)
+
+    await asyncio.gather(decide("doomed", "Allow"), decide("kept", "Deny"))
+    await rig.hears("Over.")
+    assert [path.name for path in rig.project.iterdir()] == ["kept"]
+
+
+async def test_a_command_that_is_taller_than_the_pane_can_be_allowed(rig, cli):
+    cli.seat("pm", "pm")
+    lines = "".join(f"line {number} 한글\n" for number in range(70))
+    command = f"rm -rf {rig.project}/build && cat > {rig.project}/out.txt <<'END'\n{lines}END"
+    cli.orders["tall"] = lambda request, _: "Over." if request.results else cli.run(command)
+    await rig.start()
+    await rig.tap(await rig.command("DO tall"), "Allow")
+    await rig.hears("Over.")
+
+    assert (rig.project / "out.txt").read_text() == lines

@@ -5,8 +5,8 @@ import pytest
 from openarms.core import events
 from openarms.core.actions import PressKeys, SendAnswer, ShowAsk, TypeTurn
 from openarms.core.ask import Act, AskKind, Shown, Sight
-from openarms.core.ask_events import AskAnswered, AskPressed, AskShown, ScreenSeen
-from openarms.core.notices import Command, Notice, Verb
+from openarms.core.ask_events import AskPressed, AskShown, ScreenSeen
+from openarms.core.notices import Command, Notice
 from tests.core.world import GENERAL, World, git_fleet, with_seat
 
 
@@ -56,16 +56,6 @@ def test_a_refusal_that_ends_the_turn_spends_no_round_and_the_run_goes_on():
     assert "rm -rf build\n\nNobody answered in time" in world.run_of("a").sequel
     world.finish("a")
     assert (len(world.state.cards["1"].rounds), world.state.cards["1"].round.mishap) == (1, "")
-
-
-def test_a_second_dialog_ends_the_first_and_hooks_that_wait_unseen_do_not_end_each_other():
-    world = working()
-    first, second = world.wants("a", "one"), world.wants("a", "two")
-    assert world.feed(AskAnswered(first, Verb.ALLOW)).refused
-    assert not world.feed(AskAnswered(second, Verb.ALLOW)).refused
-
-    both = [world.wants("a", text, held=True, on_screen=False) for text in ("three", "four")]
-    assert not any(world.feed(AskAnswered(ask, Verb.ALLOW)).refused for ask in both)
 
 
 def test_a_subagent_neither_ends_the_turn_nor_is_mirrored():

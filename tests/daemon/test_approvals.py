@@ -114,15 +114,15 @@ async def test_the_projects_list_allows_without_a_message(rig, pm, builder):
         assert not await decision
 
 
-@pytest.mark.parametrize("ending", ["/stop", "answer", "quarantine"])
+@pytest.mark.parametrize("ending", ["/stop", "error", "quarantine"])
 async def test_a_request_ends_with_its_turn(rig, pm, builder, ending):
     await rig.start()
     await delegate(pm)
     await builder.next_turn()
     decision = builder.wants_to_run("make install")
     request = await rig.message("make install")
-    if ending == "answer":
-        await builder.hook("answer", "Never mind.")
+    if ending == "error":
+        await builder.hook("error", "Interrupted.")
     elif ending == "quarantine":
         await rig.cli("seat", "quarantine", "builder")
     else:
@@ -143,3 +143,16 @@ async def test_a_command_too_long_for_a_message_is_shown_whole_in_a_file(rig, pm
     await rig.tap(request, "Allow")
     assert await decision
     await closed(rig, request, "Allowed")
+
+
+async def test_a_background_tasks_request_outlives_the_answer(rig, pm):
+    rig.forum.say("Start the build")
+    await rig.start()
+    await pm.next_turn()
+    decision = pm.wants_to_run("make")
+    request = await rig.message("pm asks to run")
+    await pm.hook("answer", "It is running.")
+    await rig.hears("It is running.")
+    await rig.tap(request, "Allow")
+
+    assert await decision

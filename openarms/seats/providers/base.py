@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from openarms.config import SeatConfig
-from openarms.core.ask import Outcome, Permission, Sight
+from openarms.core.ask import Ask, Outcome, Permission, Sight
 from openarms.core.events import HookKind
 from openarms.home import Home
 from openarms.runner import Runner
@@ -74,6 +74,8 @@ class Report:
 class Provider(ABC):
     default_command: tuple[str, ...] = ()
     default_interrupt_key: str | None = None
+    # How often the key may be pressed for one turn, while the agent is still busy or asking.
+    interrupt_presses = 1
     default_submit_delay: float = 0
     # Text that the CLI would expand or alter even inside a paste. A turn that holds any goes by file.
     own_syntax: re.Pattern[str] | None = None
@@ -170,6 +172,16 @@ class Provider(ABC):
 
     def menu(self, screen: Screen) -> screens.Menu | None:
         return screens.menu(self.dialog_rows(screen)) if self.prompt(screen) is Prompt.DIALOG else None
+
+    def may_be_asking(self, screen: Screen, permission: Permission) -> bool:
+        """Whether the dialog could be the one for this request."""
+        return screens.squeezed(permission.sign) in screens.squeezed("".join(self.dialog_rows(screen)))
+
+    def asked_for(self, screen: Screen, open_asks: Sequence[Ask]) -> list[Ask]:
+        """The requests that the dialog is for. If it could be for different things, there are none."""
+        shown = open_asks if self.prompt(screen) is Prompt.DIALOG else ()
+        fits = [a for a in shown if a.permission and a.on_screen and self.may_be_asking(screen, a.permission)]
+        return fits if len({ask.permission and ask.permission.text for ask in fits}) == 1 else []
 
     def sight(self, screen: Screen) -> Sight:
         prompt, menu = self.prompt(screen), self.menu(screen)

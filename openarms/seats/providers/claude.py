@@ -69,7 +69,11 @@ class Claude(Hooked):
         if name == "StopFailure":
             limit = payload.get("error") in ("rate_limit", "billing_error")
             return Report(HookKind.LIMIT if limit else HookKind.ERROR, said or str(payload["error"]), session)
-        return hooked.held(_request(payload["tool_name"], payload["tool_input"]), on_screen=True)
+        if payload["tool_name"] in _QUESTIONS:
+            return None
+        request = _request(payload["tool_name"], payload["tool_input"])
+        # A subagent's dialog comes up only once the hook has given no decision.
+        return hooked.held(request, on_screen=not payload.get("agent_id"))
 
     def is_busy(self, screen: Screen, box: screens.Box) -> bool:
         last = next((row for row in reversed(screen.rows[: box.top - 1]) if row[:1].strip()), "")
@@ -81,8 +85,6 @@ class Claude(Hooked):
 
 
 def _request(tool: str, given: Mapping[str, Any]) -> Report:
-    if tool in _QUESTIONS:
-        return Report(HookKind.SETTLED)
     if tool == "Bash":
         return hooked.to_run(given["command"], given.get("description"))
     if tool in _EDITS:

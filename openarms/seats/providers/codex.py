@@ -5,10 +5,13 @@ import json
 import os
 import re
 import shlex
+import tomllib
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from openarms.core.events import HookKind
+from openarms.errors import Problem
 from openarms.relay import paths
 from openarms.runner import Runner
 from openarms.seats import screens
@@ -51,12 +54,12 @@ class Codex(Hooked):
         }
         values: dict[str, object] = {f"hooks.{event}": groups for event, groups in hooks.items()}
         values["hooks.state"] = dict(trust(_SESSION_FLAGS, e, 0, groups[0]) for e, groups in hooks.items())
-        values |= {f"mcp_servers.{SERVER}": server, "developer_instructions": setting.instructions}
+        values |= {f"mcp_servers.{SERVER}": server, "developer_instructions": _instructions(setting)}
         options = [] if self.adoption_option in self.command else [self.adoption_option]
         if self.must_ask:
             values["approvals_reviewer"] = "user"
-            sandbox = "workspace-write" if self.seat.approvals == "edits" else "read-only"
-            options += ["--ask-for-approval", "on-request", "--sandbox", sandbox]
+            # In a sandbox that may write, no hook would see what is edited or deleted.
+            options += ["--ask-for-approval", "on-request", "--sandbox", "read-only"]
         options += [word for key, value in values.items() for word in ("-c", f"{key}={_toml(value)}")]
         return Start([*options, *(["resume", session] if (session := self.resumed(setting)) else [])])
 
@@ -85,7 +88,8 @@ class Codex(Hooked):
     def is_busy(self, screen: Screen, box: screens.Box) -> bool:
         # The status row goes while an answer streams, and the title can be configured away.
         rows = [row for row in screen.rows[: box.top] if row[:1].strip() and not screens.is_rule(row)]
-        return bool(_TITLE_SPINNER.match(screen.title) or any(map(_STATUS.match, rows[-2:])))
+        hinted = any(re.search("esc( twice)? to interrupt", row) for row in screen.rows[box.end :])
+        return bool(hinted or _TITLE_SPINNER.match(screen.title) or any(map(_STATUS.match, rows[-2:])))
 
     def dialog_rows(self, screen: Screen) -> list[str]:
         """A dialog has no frame. It is all that is indented after the last entry of the conversation."""
@@ -96,6 +100,17 @@ class Codex(Hooked):
     def can_save(self, draft: str) -> bool:
         # What Ctrl+C clears goes into its history.
         return True
+
+
+def _instructions(setting: Setting) -> str:
+    """After the user's own, whose place the option takes."""
+    environment = setting.environment
+    home = environment.get("CODEX_HOME") or Path(environment.get("HOME") or Path.home(), ".codex")
+    try:
+        theirs = tomllib.loads(setting.runner.read(Path(home, "config.toml")) or "")
+    except ValueError as error:
+        raise Problem(f"{home}/config.toml is not valid TOML ({error})") from None
+    return f"{theirs.get('developer_instructions', '')}\n\n{setting.instructions}".lstrip()
 
 
 def _request(tool: str, given: Mapping[str, Any], cwd: str) -> Report:

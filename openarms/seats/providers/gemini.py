@@ -8,6 +8,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+from openarms.core.ask import Act, Permission
 from openarms.core.events import HookKind
 from openarms.errors import Problem
 from openarms.home import Home
@@ -23,6 +24,7 @@ _INLINED = "\n--- Content from referenced files ---"
 _TRUST = "trustedFolders.json"
 _NO_TEXT = "[no response text]"
 _STATUS = re.compile(r"\(esc to cancel, \d")
+_HIDDEN = re.compile(r"[│ ]*\.\.\. .*\d+ .*hidden")
 _POLICY = f'[[rule]]\nmcpName = "{SERVER}"\ntoolName = "*"\ndecision = "allow"\npriority = 200\n'
 # Made beforehand, so that a seat's sessions are kept with the user's own.
 _SHARED_FOLDERS = ("tmp", "history")
@@ -41,7 +43,7 @@ class Gemini(Hooked):
     events = ("SessionStart", "BeforeAgent", "AfterAgent", "Notification")
     units_per_second = 1000
     box_sign = re.compile(r" [>*] ")
-    placeholder = re.compile(r"\s*Type your message")
+    placeholder = re.compile(r"\s*(Type your message|Press '\w+' for \w+ mode)")
     error_sign = re.compile("✕ ")
     allow_choice = re.compile("Allow once")
     limit_dialog = re.compile("Usage limit reached"), re.compile("Stop")
@@ -98,11 +100,29 @@ class Gemini(Hooked):
         if given["type"] == "mcp" and given["serverName"] == SERVER:
             return hooked.to_use(given["toolName"], {}, own=True)
         # The event does not hold the arguments, so the owner has to see the screen.
-        return Report(HookKind.SETTLED)
+        return None
 
     def settling_seconds(self, screen: Screen) -> float:
         # It resumes a conversation just after its hook, and a turn that overtakes that is not in it.
         return 0.7
+
+    def may_be_asking(self, screen: Screen, permission: Permission) -> bool:
+        """It reports parallel calls all at once and in any order, so a command has to match in full."""
+        words = self.dialog_rows(screen)
+        if permission.act is not Act.COMMAND:
+            named = re.search(rf"(?<![\w.-]){re.escape(permission.sign)}(?![\w.-])", words[0])
+            return named is not None and not words[0].startswith("? Shell")
+        inner = [y for y, row in enumerate(screen.rows) if row.startswith(("│ ╭─", "│ ╰─"))]
+        top = max((y for y, row in enumerate(screen.rows) if row.startswith("╭─")), default=-1)
+        edges, command = [y for y in inner if y > top], screens.squeezed(permission.text)
+        if not any(row.startswith("Allow execution of") for row in words[-8:]) or not edges:
+            return False
+        rows = screen.rows[edges[0] + 1 if edges[1:] else 0 : edges[-1]]
+        # The start of a tall command is left out, or has scrolled off the screen.
+        hidden = bool(rows and _HIDDEN.match(rows[0]))
+        shown = screens.squeezed("".join(rows[hidden:]))
+        is_cut = (hidden or not edges[1:]) and 0 < len(shown) < len(command)
+        return command.endswith(shown) if is_cut else screens.squeezed("".join(rows)) == command
 
     def is_busy(self, screen: Screen, box: screens.Box) -> bool:
         return "Working" in screen.title[:12] or any(map(_STATUS.search, screen.rows[box.top - 6 : box.top]))
@@ -125,7 +145,7 @@ def _trust_own_folders(setting: Setting, theirs: Path, seats: Path) -> None:
 
 
 def _ending(payload: Mapping[str, Any], runner: Runner) -> Report:
-    """The hook fires after a model error too, with whatever had been said until then."""
+    """From the transcript. The hook fires after a model error too, and repeats parts of a streamed answer."""
 
     def in_this_turn(entry: Mapping[str, Any]) -> bool:
         return entry.get("type") != "user" or entry["timestamp"] <= payload["timestamp"]
@@ -135,4 +155,6 @@ def _ending(payload: Mapping[str, Any], runner: Runner) -> Report:
     if said and said[-1]["type"] == "error":
         return hooked.failure(str(said[-1]["content"]))
     text = payload["prompt_response"]
+    if said and isinstance(content := said[-1]["content"], str):
+        text = content if said[-1]["type"] == "gemini" else ""
     return Report(HookKind.ANSWER, "" if text == _NO_TEXT else text)

@@ -40,6 +40,8 @@ _ERROR_ROWS = 8
 class Hooked(Provider):
     name: ClassVar[str]
     default_interrupt_key = ESCAPE
+    # The first may only leave vim's insert mode, or refuse one of several calls.
+    interrupt_presses = 8
     judged_by_screen = dismisses_dialogs = denial_ends_turn = True
     # The events that it reports, and the one whose hook waits for a decision.
     events: ClassVar[tuple[str, ...]] = ()

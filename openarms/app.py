@@ -5,6 +5,7 @@ import os
 import signal
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, suppress
+from datetime import datetime
 
 import structlog
 
@@ -36,16 +37,24 @@ from openarms.seats.typist import Typist
 from openarms.seats.waits import Waits
 from openarms.seats.watcher import Watcher
 from openarms.store.database import open_store
+from openarms.telegram.account import Account
+from openarms.telegram.asks import AskMessages
 from openarms.telegram.board import Board
 from openarms.telegram.client import open_bot
 from openarms.telegram.content import Composer
+from openarms.telegram.downloads import Downloads
 from openarms.telegram.handover import Handover
-from openarms.telegram.pacer import Budget, Pacer
+from openarms.telegram.pacer import Pacers
 from openarms.telegram.poller import Poller
+from openarms.telegram.receipts import Receipts
 from openarms.telegram.sender import Sender
 from openarms.telegram.summary import PinnedSummary
 from openarms.telegram.taps import Taps
+from openarms.telegram.threads import Threads
+from openarms.telegram.topic_calls import TopicCalls
 from openarms.telegram.updates import UpdateReader
+from openarms.telegram.uploads import Uploads
+from openarms.telegram.writer import Writer
 from openarms.tools.base import Means
 from openarms.wording import Wording
 from openarms.work.git import Git
@@ -110,14 +119,28 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         supervisor = Supervisor(engine, seats, tmux, spool, reports, keypad, waits)
 
         bot = await stack.enter_async_context(open_bot(settings))
-        pacer = Pacer(Budget(settings.telegram_writes_per_minute))
-        sender = Sender(engine, bot, pacer, wording, Composer(engine, wording, workshop.patch))
-        reader, taps = UpdateReader(settings, wording, seats), Taps(engine, bot, pacer, wording)
-        poller = Poller(engine, bot, reader, taps, skip_backlog=skip_backlog)
-        handover = Handover(engine, bot, reader, taps, enabled=settings.telegram_updates == "hermes")
-        updates = poller if settings.telegram_updates == "poll" else handover
-        board = Board(engine, bot, pacer, wording, updates.caught_up)
-        summary = PinnedSummary(engine, bot, pacer, wording, settings.telegram_writes_per_minute)
+        account, pacers = Account(home), Pacers(settings.telegram_writes_per_minute)
+        stack.push_async_callback(account.close)
+        writer = Writer(
+            engine,
+            bot,
+            pacers,
+            wording,
+            lambda: config.file.is_quiet(datetime.fromtimestamp(engine.clock(), zone).time()),
+        )
+        sender = Sender(engine, writer, wording, Composer(engine, wording, workshop.patch))
+        ask_messages = AskMessages(engine, writer, wording)
+        uploads = Uploads(engine, config, writer, sender, account, wording)
+        downloads = Downloads(engine, bot, account, home, settings, config.variables)
+        reader = UpdateReader(settings, wording, seats, engine.state, account)
+        taps, polls = Taps(engine, bot, pacers, wording), settings.telegram_updates == "poll"
+        handover = Handover(engine, bot, reader, taps, enabled=not polls)
+        updates = Poller(engine, bot, reader, taps, skip_backlog=skip_backlog) if polls else handover
+        calls = TopicCalls(bot, account, pacers)
+        threads = Threads(engine, calls, account, home, zone, updates.caught_up, hears_all=polls)
+        board = Board(engine, writer, calls, wording, updates.caught_up)
+        summary = PinnedSummary(engine, bot, pacers, wording, settings.telegram_writes_per_minute)
+        receipts = Receipts(engine, bot, pacers)
 
         timers = Timers(engine)
         outbox = Outbox(
@@ -129,8 +152,8 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
                 actions.InterruptTurn: typist.interrupt,
                 actions.PressKeys: keypad.perform,
                 actions.LookAtScreen: keypad.show,
-                actions.ShowAsk: sender.show_ask,
-                actions.CloseAsk: sender.close_ask,
+                actions.ShowAsk: ask_messages.show,
+                actions.CloseAsk: ask_messages.close,
                 actions.EndAgent: launcher.end,
                 actions.PrepareWork: workshop.prepare,
                 actions.GatherEvidence: workshop.gather,
@@ -142,28 +165,32 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
                 actions.SendAnswer: sender.send,
                 actions.SendNotice: sender.send,
                 actions.SendView: sender.send,
-                actions.RemovePost: sender.remove_post,
+                actions.SendFile: uploads.send,
+                actions.SendHistory: uploads.send_history,
+                actions.FetchFile: downloads.fetch,
+                actions.DoChores: threads.perform,
+                actions.RemovePost: board.remove_post,
             },
         )
         outbox.resume(await store.load_actions())
-        for listener in (outbox, timers, board, summary, workshop, supervisor):
+        for listener in (pacers, outbox, timers, board, summary, receipts, workshop, supervisor):
             stack.enter_context(engine.broker.subscribe(listener.take))
         stack.enter_context(engine.broker.subscribe(_log_trouble))
 
         tasks = await stack.enter_async_context(asyncio.TaskGroup())
         running = [tasks.create_task(engine.run())]
         await engine.submit(DaemonStarted())
-        means = Means(engine, home, runner, zone, workshop.look)
+        means = Means(engine, home, runner, zone, workshop.look, threads)
         methods = Methods(means, settings, seats, keys, spool, waits, tmux, wording, handover)
         async with unix_socket.listen(home.socket, methods):
             # What agents said while the daemon was down comes before any timer or retry.
             await spool.drain()
-            parts = (outbox, timers, spool, watcher, supervisor, updates, board, summary)
+            parts = (outbox, timers, spool, watcher, supervisor, updates, board, summary, receipts)
             running += [tasks.create_task(part.run()) for part in parts]
             log.info("daemon.started", home=str(home.root), seats=",".join(seats))
             await stop.wait()
             with suppress(TimeoutError):
-                await asyncio.wait_for(pacer.close(), _LAST_WRITE_SECONDS)
+                await asyncio.wait_for(pacers.close(), _LAST_WRITE_SECONDS)
         for task in running:
             task.cancel()
     log.info("daemon.stopped")

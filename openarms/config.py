@@ -28,7 +28,7 @@ from pydantic import (
     model_validator,
 )
 
-from openarms.core.fleet import Role, Times
+from openarms.core.fleet import Rank, Role, Times
 from openarms.errors import Problem, plain_errors
 from openarms.home import Home
 from openarms.timing import phrases
@@ -54,6 +54,20 @@ def _key_name(value: object) -> object:
         return value
     name = re.sub(r"[\s+_-]+", "-", value.strip().casefold())
     return {"esc": "escape", "c-c": "ctrl-c"}.get(name, name)
+
+
+def _span(value: object) -> tuple[time, time]:
+    ends = (
+        value
+        if isinstance(value, list)
+        else re.split(r"[-\u2013\u2014~]|\bto\b", str(value), flags=re.IGNORECASE)
+    )
+    if len(ends) != 2:
+        raise ValueError("it is two times of day, such as “22:00-07:00”")
+    start, end = (phrases.read_clock(str(end)) for end in ends)
+    if start == end:
+        raise ValueError("it has to end at another time than it starts")
+    return start, end
 
 
 def _zone(name: str) -> str:
@@ -138,6 +152,7 @@ class SeatConfig(_Table):
     submit_delay: Annotated[float, Field(ge=0, le=10)] | None = None
     busy_pattern: re.Pattern[str] | None = None
     dialog_pattern: re.Pattern[str] | None = None
+    media_folders: Annotated[list[Folder], BeforeValidator(_one_or_more)] = []
     interrupt_key: Annotated[Literal["ctrl-c", "escape"] | None, BeforeValidator(_key_name)] = None
 
     @model_validator(mode="after")
@@ -155,6 +170,7 @@ class FileConfig(_Table):
     language: Annotated[Literal["en", "ko"], BeforeValidator(_folded)] = "en"
     timezone: Annotated[str, AfterValidator(_zone)] | None = None
     digest: Annotated[time | None, BeforeValidator(lambda value: phrases.read_clock(str(value)))] = None
+    quiet_hours: Annotated[tuple[time, time] | None, BeforeValidator(_span)] = None
     max_rounds: Annotated[int, Field(ge=1, le=100)] = 3
     on_limit: Annotated[Literal["wait", "handover"], BeforeValidator(_folded)] = "wait"
     projects: dict[Name, ProjectConfig] = {}
@@ -181,6 +197,12 @@ class FileConfig(_Table):
                 raise ValueError(f"seats.{name}.project: there is no project “{seat.project}” ({known})")
         return self
 
+    def is_quiet(self, now: time) -> bool:
+        if not self.quiet_hours:
+            return False
+        start, end = self.quiet_hours
+        return start <= now < end if start < end else not end <= now < start
+
     def folder_of(self, seat: SeatConfig) -> Path:
         return self.projects[seat.project].path if seat.project else seat.cwd or Path.home()
 
@@ -191,6 +213,9 @@ class Settings(BaseModel):
     telegram_bot_token: str = Field(repr=False)
     telegram_chat_id: int
     telegram_owner_ids: frozenset[int] = frozenset()
+    telegram_trusted_ids: frozenset[int] = frozenset()
+    telegram_member_ids: frozenset[int] = frozenset()
+    telegram_viewer_ids: frozenset[int] = frozenset()
     telegram_api_url: str = "https://api.telegram.org"
     telegram_writes_per_minute: Annotated[int, Field(ge=0)] = 20
     telegram_updates: Annotated[Literal["poll", "hermes"], BeforeValidator(_folded)] = "poll"
@@ -206,7 +231,11 @@ class Settings(BaseModel):
             raise ValueError("a bot token is digits, a colon and letters, as BotFather gave it")
         return token
 
-    @field_validator("telegram_owner_ids", mode="before")
+    def rank_of(self, user: int) -> Rank | None:
+        """The highest, for somebody who is in two lists."""
+        return next((rank for rank in Rank if user in getattr(self, f"telegram_{rank}_ids")), None)
+
+    @field_validator(*(f"telegram_{rank}_ids" for rank in Rank), mode="before")
     @classmethod
     def _listed(cls, ids: str) -> list[str]:
         listed = ids.replace(",", " ").split()

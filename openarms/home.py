@@ -29,9 +29,14 @@ class Home:
         self.seats = self.state / "seats"
         self.panes = Path(paths.panes(str(self.root)))
         self.attachments = self.state / "attachments"
+        self.outgoing = self.state / "outgoing"
+        self.histories = self.state / "histories"
         self.surveys = self.state / "surveys"
         self.worktrees = self.root / "worktrees"
         self.log = self.root / "logs" / "openarms.log"
+
+    def media(self, seat: str) -> Path:
+        return self.seats / seat / "media"
 
     def readable(self, seat_folder: Path) -> tuple[Path, Path]:
         """Where a seat is told to read: its turns that go by file, and attachments."""

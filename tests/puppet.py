@@ -6,11 +6,13 @@ It writes its environment, every byte that it reads and every turn that is submi
   deaf    confirms nothing
   sticky  like echo, but swallows the Enter that comes straight after a paste
   slow    like echo, but swallows every Enter for a second after a paste
+  judge   like echo, but first accepts any card that it is brought
   wary    like echo, but first shows two dialogs, and needs Space and then Enter
 """
 
 import json
 import os
+import re
 import sys
 import time
 import tty
@@ -55,10 +57,14 @@ if mode == "wary":
     dialog("이 폴더를 신뢰합니까? Press Space.", b" ")
     dialog("What is new in this version. Press Enter.", b"\r")
     terminal.show("\x1b[2J\x1b[H")
+tools = terminal.Tools() if mode == "judge" else None
 terminal.hook("ready")
 for turn in terminal.submissions():
     if mode != "deaf":
         terminal.hook("prompt", turn)
     note("turns", json.dumps(turn).encode() + b"\n")
-    if mode not in ("deaf", "manual"):
+    if mode == "judge" and (card := re.search(r"^Card (\d+)", turn, re.MULTILINE)):
+        tools.call("openarms_review", card=card[1], verdict="accept", reason="Fine.")
+        terminal.hook("answer", f"Card {card[1]} is fine.")
+    elif mode not in ("deaf", "manual"):
         terminal.hook("answer", "re: " + turn.partition("\n")[2])

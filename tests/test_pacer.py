@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from telegram.error import RetryAfter
 
-from openarms.telegram.pacer import Budget, Pacer, Priority
+from openarms.telegram.pacer import Budget, Pacer, Pacers, Priority
 
 
 class Clock:
@@ -16,46 +16,66 @@ class Clock:
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.sampled_from(Priority)), min_size=25, max_size=120))
-def test_no_minute_holds_more_than_the_limit_or_the_boards_share(requests):
+def test_no_minute_holds_more_than_the_limit_and_eight_stay_free_for_a_person(requests):
     clock, writes = Clock(), []
     budget = Budget(20, clock)
     for pause, priority in requests:
         clock.now += pause
+        budget.hear()
         clock.now += budget.delay(priority)
         budget.spend(priority)
         writes.append((clock.now, priority))
         minute = [priority for at, priority in writes if at > clock.now - 60]
         assert len(minute) <= 20
-        assert minute.count(Priority.BOARD) <= 10
+        assert sum(priority >= Priority.RESULT for priority in minute) <= 12
 
 
-def test_an_answer_finds_room_beside_a_busy_board_and_a_command_beside_both():
+@pytest.mark.parametrize(("talking", "room"), [(True, [6, 6, 0, 1, 6, 1]), (False, [6, 10, 0, 1, 2, 1])])
+def test_each_priority_finds_room_beside_all_that_come_after_it(talking, room):
     budget, writes = Budget(20, Clock()), []
+    if talking:
+        budget.hear()
     for priority in reversed(Priority):
         while not budget.delay(priority):
             budget.spend(priority)
             writes.append(priority)
 
-    assert [writes.count(priority) for priority in reversed(Priority)] == [10, 7, 3]
+    assert [writes.count(priority) for priority in reversed(Priority)] == room
 
 
 @pytest.mark.filterwarnings("ignore:.*retry_after")
-async def test_a_429_pauses_every_writer_for_its_full_wait_even_with_pacing_off():
-    budget = Budget(0, Clock())
-    with pytest.raises(RetryAfter):
-        async with Pacer(budget).turn(Priority.BOARD):
-            raise RetryAfter(2000)
+async def test_a_429_pauses_the_whole_chat_but_one_on_a_reaction_only_the_light_calls():
+    pacers = Pacers(0)
+    for pacer in (pacers.writes(-1), pacers.light(-2)):
+        with pytest.raises(RetryAfter):
+            async with pacer.turn(Priority.CARD):
+                raise RetryAfter(2000)
 
-    assert budget.delay(Priority.COMMAND) == 2000
+    def paused(chat):
+        return [
+            pacer.budget.delay(Priority.COMMAND) > 1900 for pacer in (pacers.writes(chat), pacers.light(chat))
+        ]
+
+    assert [paused(chat) for chat in (-1, -2, 3)] == [[True, True], [False, True], [False, False]]
 
 
-async def test_commands_and_answers_go_first_and_equals_keep_their_order():
+async def test_commands_and_answers_go_first_and_results_and_cards_take_turns():
     pacer, order = Pacer(Budget(0)), []
 
     async def write(name):
         async with pacer.turn(Priority[name.split()[0].upper()]):
-            await asyncio.sleep(0)
+            await asyncio.sleep(0.001)
             order.append(name)
 
-    await asyncio.gather(*map(write, ["board 1", "board 2", "answer 1", "board 3", "answer 2", "command"]))
-    assert order == ["board 1", "command", "answer 1", "answer 2", "board 2", "board 3"]
+    names = ["card 1", "progress", "result 1", "result 2", "answer 1", "card 2", "answer 2", "command"]
+    await asyncio.gather(*map(write, names))
+    assert order == [
+        "card 1",
+        "command",
+        "answer 1",
+        "answer 2",
+        "result 1",
+        "card 2",
+        "result 2",
+        "progress",
+    ]

@@ -1,4 +1,5 @@
 import ast
+import json
 import string
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from openarms.core.model import Cause
 from openarms.core.notices import Command, Notice, Verb
 from openarms.core.reducer import HANDLERS
 from openarms.core.standing import Wait
+from openarms.tools.registry import TOOLS
 from openarms.wording import Wording
 
 ROOT = Path(__file__).parents[1]
@@ -73,3 +75,8 @@ def test_every_button_has_a_label():
 
 def test_every_input_has_a_handler():
     assert set(HANDLERS) == set(get_args(events.Input)) - set(get_args(events.Note))
+
+
+def test_agy_is_told_to_load_every_tool():
+    servers = json.loads((ROOT / "bridges/antigravity/mcp_config.json").read_text())["mcpServers"]
+    assert set(servers["openarms"]["tools"]) == set(TOOLS)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from openarms.core.ask import Shown
 from openarms.core.card import Post
+from openarms.core.chat_events import Attachment
 from openarms.core.fleet import Place
 from openarms.core.model import Lane
 from openarms.core.notices import Button, Notice, View
@@ -134,6 +135,10 @@ class SendAnswer:
     heading: Notice | None = None
     seat: str = ""
     silent: bool = False
+    # A person is waiting for it.
+    awaited: bool = False
+    # It is not an agent's Markdown.
+    plain: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +151,8 @@ class SendNotice:
     buttons: tuple[Button, ...] = ()
     # A reply to the message is feedback on this card. With no buttons of its own, it shows the card's.
     card: str | None = None
+    # The run whose wait it explains. It is dropped once that wait is over.
+    waiting: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -155,6 +162,42 @@ class SendView:
     place: Place
     view: View
     card: str = ""
+    for_owner: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class SendFile:
+    """An agent's file. It is copied at once, and repeats as an answer does."""
+
+    place: Place
+    seat: str
+    conversation: str
+    path: str
+    awaited: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class SendHistory:
+    """Repeats as an answer does."""
+
+    place: Place
+    file: str
+
+
+@dataclass(frozen=True, slots=True)
+class FetchFile:
+    """Fetched again from the start. A file gets its name only once it is whole."""
+
+    arrival: str
+    place: Place
+    file: Attachment
+
+
+@dataclass(frozen=True, slots=True)
+class DoChores:
+    """Each is committed before the next. A topic that may have been made is looked for before another is."""
+
+    batch: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -198,6 +241,10 @@ Action = (
     | SendAnswer
     | SendNotice
     | SendView
+    | SendFile
+    | SendHistory
+    | FetchFile
+    | DoChores
     | RemovePost
     | ShowAsk
     | CloseAsk

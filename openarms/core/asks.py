@@ -6,7 +6,7 @@ screen shows one at a time, and one of those that are known only from the screen
 
 from dataclasses import replace
 
-from openarms.core import allowances, ask_events, events, runs
+from openarms.core import allowances, ask_events, chat_events, runs
 from openarms.core.actions import CloseAsk, InterruptTurn, PressKeys, ShowAsk
 from openarms.core.ask import Ask, AskKind, Key, Outcome, Permission
 from openarms.core.model import Seat, TimerKind
@@ -109,12 +109,13 @@ def answered(step: Step, event: ask_events.AskAnswered) -> None:
     _decide(step, replace(ask, choice=event.choice), _OUTCOMES[event.verb])
 
 
-def take_reply(step: Step, message: events.UserMessageReceived) -> bool:
+def take_reply(step: Step, message: chat_events.UserMessageReceived) -> bool:
     """Words in reply to a question are never typed into its dialog.
 
     They wait as a turn of their own, unless closing the dialog ends the turn, which then goes on with them.
     """
-    shown = (ask for ask in step.asks if ask.shown and ask.shown.message == message.reply_to)
+    meant = (message.place.chat, message.reply_to)
+    shown = (ask for ask in step.asks if ask.shown and (ask.shown.place.chat, ask.shown.message) == meant)
     if not (ask := next((ask for ask in shown if ask.kind is AskKind.DIALOG and not ask.outcome), None)):
         return False
     if reply := runs.receive(step, message, seat=ask.seat):

@@ -182,6 +182,7 @@ class Post:
 
     lane: Lane
     place: Place
+    # 0 once somebody has deleted it.
     message: int
     text: str
     buttons: tuple[Button, ...] = ()
@@ -240,7 +241,7 @@ class Card(Record):
     told_of_wait: bool = False
     post: Post | None = None
     # The latest other messages about it, to which a reply is feedback too.
-    mentions: tuple[int, ...] = ()
+    mentions: tuple[tuple[int, int], ...] = ()
 
     @property
     def live(self) -> bool:

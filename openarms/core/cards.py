@@ -19,7 +19,7 @@ from dataclasses import replace
 from openarms.core import events, runs, seats
 from openarms.core.card import Card, Stage
 from openarms.core.card_events import CardChanged, Change, Result
-from openarms.core.fleet import Check, Project
+from openarms.core.fleet import Check, Place, Project, Rank
 from openarms.core.model import Actor, Cause, Pause, Phase, RunKind, RunStatus, TimerKind
 from openarms.core.notices import Notice
 from openarms.core.state import State
@@ -54,11 +54,12 @@ def titles(listed: list[Card]) -> str:
     return ", ".join(f"“{card.title}”" for card in listed)
 
 
-def shown_in(state: State, message: int | None) -> Card | None:
-    """The card that this Telegram message shows, or is about."""
+def shown_in(state: State, place: Place, message: int | None) -> Card | None:
+    """The card that this Telegram message shows, or is about. Each chat numbers its own messages."""
     if message is None:
         return None
-    return next((c for c in state.cards if message in (c.post and c.post.message, *c.mentions)), None)
+    posts = ((card, card.post and (card.post.place.chat, card.post.message)) for card in state.cards)
+    return next((card for card, post in posts if (place.chat, message) in (post, *card.mentions)), None)
 
 
 def held_by(state: State, seat: str) -> Card:
@@ -87,7 +88,8 @@ def person_is_asking(state: State) -> bool:
     """Whether what the PM does now is in answer to a person, in a topic or at the desk."""
     turn = state.seats[state.fleet.pm.name].turn
     run = state.run_taken_by(state.fleet.pm.name)
-    return turn is None or turn.phase is not Phase.TAKEN or (run is not None and run.kind is RunKind.ASK)
+    by_owner = run is not None and run.kind is RunKind.ASK and run.rank is Rank.OWNER
+    return turn is None or turn.phase is not Phase.TAKEN or by_owner
 
 
 def check_may_lift(state: State, pause: Pause | None, by: Actor, subject: str) -> None:

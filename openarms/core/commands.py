@@ -2,21 +2,24 @@
 
 from dataclasses import replace
 
-from openarms.core import cards, launches, runs, supervision
+from openarms.core import cards, inbox, launches, runs, supervision, topics
 from openarms.core.actions import LookAtScreen, SendView
 from openarms.core.card import Card, Stage
-from openarms.core.events import CommandReceived, UserMessageReceived
-from openarms.core.fleet import SeatSpec
+from openarms.core.chat_events import CommandReceived, UserMessageReceived
+from openarms.core.fleet import Rank, SeatSpec
 from openarms.core.model import Run, RunKind, RunStatus, Seat, Session
 from openarms.core.notices import Command, Notice, View
 from openarms.core.step import Refusal, Step
 
 
 def receive(step: Step, event: CommandReceived) -> None:
+    topics.written_in(step, event.place)
     session = step.session_at(event.place)
     step.record(event, session.id)
     acts = event.command in (Command.STOP, Command.NEW, Command.SEAT)
-    if acts and step.now - event.sent_at > step.fleet.times.old_message:
+    if event.rank is not Rank.OWNER and (acts or event.command is Command.SCREEN):
+        step.tell_once_a_day(session.id, event.author, Notice.OWNERS_ONLY)
+    elif acts and step.now - event.sent_at > step.fleet.times.old_message:
         step.tell(session.id, Notice.OLD_COMMAND, command=event.command)
     elif event.command is Command.STOP:
         _stop(step, session, event)
@@ -27,15 +30,14 @@ def receive(step: Step, event: CommandReceived) -> None:
     elif event.command is Command.SEAT:
         _bind(step, step.sessions[session.id], event.argument)
     elif event.command is Command.SCREEN:
-        card = cards.shown_in(step, event.reply_to)
+        card = cards.shown_in(step, event.place, event.reply_to)
         name = event.argument or (card and card.seat) or step.seat_serving(session)
         if spec := _seat_named(step, session, name):
             step.do(LookAtScreen(spec.name, event.place))
     else:
-        card = cards.shown_in(step, event.reply_to) if event.command is Command.WHY else None
-        step.do(
-            SendView(event.place, View(event.command), event.argument or (card.id if card else event.quoted))
-        )
+        card = cards.shown_in(step, event.place, event.reply_to) if event.command is Command.WHY else None
+        name = event.argument or (card.id if card else event.quoted)
+        step.do(SendView(event.place, View(event.command), name, for_owner=event.rank is Rank.OWNER))
 
 
 def _stop(step: Step, session: Session, event: CommandReceived) -> None:
@@ -46,6 +48,7 @@ def _stop(step: Step, session: Session, event: CommandReceived) -> None:
     seats: list[Seat] = []
     held: list[Card] = []
     withdrawn: list[Run] = []
+    texts: list[str] = []
     if spec := step.fleet.seat_named(event.argument):
         seats = [seat for seat in busy if seat.id == spec.name]
     elif card := _card_meant(step, event):
@@ -55,28 +58,31 @@ def _stop(step: Step, session: Session, event: CommandReceived) -> None:
         asked = (run for run in step.runs if run.kind is RunKind.ASK and run.session_id == session.id)
         withdrawn = [run for run in asked if run.status is RunStatus.QUEUED]
         seats = [seat for seat in busy if _answers(step, seat, session)]
-        if not (seats or withdrawn):
+        texts = [*(run.text for run in withdrawn), *inbox.withdraw(step, event.place)]
+        if not (seats or texts):
             mine = (card for card in step.cards.open() if card.asked_in == session.id)
             held = [card for card in mine if card.can_be_stopped and card.stage is not Stage.ACCEPTED]
         if judging and judging.asked_in == session.id and pm not in seats:
             seats.append(pm)
     for run in withdrawn:
         runs.cancel(step, run)
-    if withdrawn:
-        step.tell(
-            session.id, Notice.MESSAGES_WITHDRAWN, texts=", ".join(f"“{run.text}”" for run in withdrawn)
-        )
+    if texts:
+        step.tell(session.id, Notice.MESSAGES_WITHDRAWN, texts=", ".join(f"“{text}”" for text in texts))
     if held:
         supervision.stop_cards(step, held, session.id)
     for seat in seats:
         supervision.stop(step, step.seats[seat.id], session.id)
-    if not (seats or held or withdrawn):
+    if not (seats or held or texts):
         step.tell(session.id, Notice.NOTHING_TO_STOP, seats=", ".join(seat.id for seat in busy) or "-")
 
 
 def _card_meant(step: Step, event: CommandReceived) -> Card | None:
     try:
-        return cards.find(step, event.argument) if event.argument else cards.shown_in(step, event.reply_to)
+        return (
+            cards.find(step, event.argument)
+            if event.argument
+            else cards.shown_in(step, event.place, event.reply_to)
+        )
     except Refusal:
         return None
 

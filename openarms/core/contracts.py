@@ -24,7 +24,8 @@ def delegate(step: Step, event: WorkDelegated) -> None:
         worker.project,
         worker.name if event.seat else None,
         deliverables=event.deliverables,
-        files=event.files,
+        # What came with the person's message goes along, unless the PM has chosen.
+        files=event.files or (run.files if (run := step.run_taken_by(event.caller)) else ()),
         proposed_checks=_new_checks(step, worker, event.checks),
         after=tuple(after),
         waits_for=tuple(id for id, other in after.items() if other.open),
@@ -107,5 +108,5 @@ def warn_of_checks(step: Step) -> None:
         if project.checks and step.told.get(told.id) != told:
             step.told.put(told)
             if not project.check_wrapper:
-                general = step.session_at(step.fleet.general)
+                general = step.session_at(step.general)
                 step.tell(general.id, Notice.CHECKS_RUN_WORKER_CODE, project=name)

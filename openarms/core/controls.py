@@ -6,7 +6,7 @@ from openarms.core import assignment, briefs, cards, contracts, evidence, rounds
 from openarms.core.actions import SendView
 from openarms.core.card import Card, Stage, Verdict
 from openarms.core.card_events import CardChanged, CardRequested, Change
-from openarms.core.events import UserMessageReceived
+from openarms.core.chat_events import UserMessageReceived
 from openarms.core.model import Actor, Cause, Lane, Pause, RunKind, TimerKind
 from openarms.core.notices import Button, Notice, Verb, View
 from openarms.core.step import Refusal, Reply, Step
@@ -152,7 +152,7 @@ def take_feedback(step: Step, card: Card, message: UserMessageReceived) -> None:
     """An owner's reply to a card. It is never dropped: it waits on the card until a worker has it."""
     topic = step.session_at(message.place).id
     step.record(message, card.session_id)
-    if message.has_attachment:
+    if message.left_out:
         step.tell(topic, Notice.ATTACHMENT_LEFT_OUT)
     if card.stage is Stage.ASKING and card.hold and not card.quarantine:
         rounds.answer(step, replace(cards.suspend(step, card), hold=None), Actor.OWNER, message.text)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from openarms.core import events
+from openarms.core import events, media
 from openarms.core.actions import SendAnswer
 from openarms.core.events import HookKind
 from openarms.core.model import Seat
@@ -28,7 +28,10 @@ def ended(step: Step, seat: Seat, report: events.HookReported) -> None:
     """`seat` is as it was before the report. An answer may also be a late or a second one to our own turn."""
     topic = seat.topic or step.desk_topic(seat.id)
     if report.kind is HookKind.ANSWER and report.text.strip() and gist(report) != seat.answered:
-        _mirror(step, topic, seat, Notice.SAID_AT_DESK, report.text, silent=not seat.topic)
+        words, paths = media.take(report.text)
+        if words.strip():
+            _mirror(step, topic, seat, Notice.SAID_AT_DESK, words, silent=not seat.topic)
+        media.send(step, seat.id, topic, paths)
     elif report.kind in (HookKind.ERROR, HookKind.LIMIT) and seat.at_desk and not seat.stopping_for:
         _mirror(step, topic, seat, Notice.FAILED_AT_DESK, report.text, silent=not seat.topic)
 
@@ -39,4 +42,4 @@ def gist(report: events.HookReported) -> str:
 
 def _mirror(step: Step, topic: str, seat: Seat, heading: Notice, text: str, *, silent: bool) -> None:
     if place := step.sessions[topic].place:
-        step.do(SendAnswer(place, text, heading, seat.id, silent))
+        step.do(SendAnswer(place, text, heading, seat.id, silent, plain=heading is not Notice.SAID_AT_DESK))

@@ -1,121 +1,16 @@
 """Things that happened. An event's class name is its name in the log.
 
-Inputs come from outside and drive the reducer. Outcomes are what the reducer made of them. Those of a
-card's work are in card_events, and those of an ask in ask_events.
+Inputs come from outside and drive the reducer. Outcomes are what the reducer made of them. More are in
+chat_events (from Telegram), card_events, ask_events and chore (changes to topics).
 """
 
 from dataclasses import dataclass
 from enum import StrEnum
 
-from openarms.core import ask_events, card_events
+from openarms.core import ask_events, card_events, chat_events, chore
 from openarms.core.ask import Permission
-from openarms.core.card import Post
-from openarms.core.fleet import Place
-from openarms.core.model import Actor, Lane, RunStatus, Summary, TimerKind
-from openarms.core.notices import Command, Verb
-
-# Inputs from people and from Telegram
-
-
-@dataclass(frozen=True, slots=True)
-class UserMessageReceived:
-    text: str
-    sender: str
-    place: Place
-    sent_at: float
-    topic: str = ""
-    # The message also held a file, a picture or a sound, which no agent gets.
-    has_attachment: bool = False
-    # The id of the message that it answers and, if that is the bot's, its first line.
-    reply_to: int | None = None
-    quoted: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class CommandReceived:
-    command: Command
-    argument: str
-    place: Place
-    sent_at: float
-    reply_to: int | None = None
-    quoted: str = ""
-    sender: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class SeatRequested:
-    verb: Verb
-    seat: str
-    by: Actor
-    reason: str = ""
-    # Where a button was pressed, and the turn that it was offered for.
-    place: Place | None = None
-    run_id: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class OldMessageDecided:
-    run_id: str
-    deliver: bool
-
-
-@dataclass(frozen=True, slots=True)
-class RunCancelRequested:
-    run_id: str
-
-
-@dataclass(frozen=True, slots=True)
-class TopicNamed:
-    place: Place
-    title: str
-
-
-@dataclass(frozen=True, slots=True)
-class UpdateIgnored:
-    reason: str
-    # The update as it came, when it could not be read.
-    raw: str = ""
-
-
-@dataclass(frozen=True, slots=True)
-class MessageSent:
-    place: Place
-    message: int
-    card: str | None = None
-
-
-@dataclass(frozen=True, slots=True)
-class MessageRefused:
-    text: str
-    error: str
-
-
-@dataclass(frozen=True, slots=True)
-class LaneOpened:
-    lane: Lane
-    place: Place
-
-
-@dataclass(frozen=True, slots=True)
-class LaneLost:
-    lane: Lane
-
-
-@dataclass(frozen=True, slots=True)
-class LanesRefused:
-    error: str
-
-
-@dataclass(frozen=True, slots=True)
-class CardPosted:
-    card: str
-    post: Post
-
-
-@dataclass(frozen=True, slots=True)
-class SummaryPosted:
-    summary: Summary
-
+from openarms.core.model import Lane, RunStatus, TimerKind
+from openarms.core.notices import Verb
 
 # Inputs from seats
 
@@ -316,21 +211,11 @@ class RequestRefused:
 
 
 # Inputs that are only there to be on record.
-Note = UpdateIgnored | MessageRefused | ToolCallRejected | EventSetAside
+Note = chat_events.MessageRefused | ToolCallRejected | EventSetAside
 
 Input = (
-    UserMessageReceived
-    | CommandReceived
-    | SeatRequested
-    | OldMessageDecided
-    | RunCancelRequested
-    | TopicNamed
-    | LaneOpened
-    | LaneLost
-    | LanesRefused
-    | CardPosted
-    | SummaryPosted
-    | MessageSent
+    chat_events.Input
+    | chore.Input
     | HookReported
     | SeatLaunched
     | SeatLost

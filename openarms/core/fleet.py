@@ -10,6 +10,14 @@ class Role(StrEnum):
     WORKER = "worker"
 
 
+class Rank(StrEnum):
+    OWNER = "owner"
+    # A member whose requests need no tap.
+    TRUSTED = "trusted"
+    MEMBER = "member"
+    VIEWER = "viewer"
+
+
 @dataclass(frozen=True, slots=True)
 class Place:
     """A topic of a Telegram chat. General has no thread."""
@@ -77,6 +85,7 @@ class Times:
     check: float = 15 * 60
     approval: float = 8 * 3600
     draft: float = 60
+    join: float = 1
     confirm: float = 3
     unconfirmed: float = 120
     wait_notice: float = 30

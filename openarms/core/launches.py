@@ -78,7 +78,7 @@ def restart_later(step: Step, seat: Seat, reason: str) -> None:
         longest = MAX_ADOPTION_SECONDS if adopted else MAX_RESTART_SECONDS
         step.start_timer(TimerKind.RESTART, seat.id, min(delay, longest))
     if given_up or failures == FAILURES_BEFORE_NOTICE:
-        general = step.session_at(step.fleet.general).id
+        general = step.session_at(step.general).id
         notice = Notice.SEAT_GIVEN_UP if given_up else Notice.SEAT_KEEPS_STOPPING
         buttons = [] if adopted else [Button(Verb.RESTART, seat=seat.id)]
         step.tell(general, Notice.SEAT_ABSENT if adopted else notice, *buttons, seat=seat.id, detail=reason)

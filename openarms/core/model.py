@@ -7,7 +7,7 @@ They are stored as they stand, so a field added later needs a default. A record 
 from dataclasses import dataclass
 from enum import StrEnum
 
-from openarms.core.fleet import Place
+from openarms.core.fleet import Place, Rank
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,9 +68,34 @@ class Session(Record):
     # The seat that answers here in the PM's place.
     seat: str | None = None
 
+    # What the thread tools call it. 0 until it has been listed.
+    number: int = 0
+    # Its title in Telegram's list. A stranger may have given it, so it is never in a turn's header.
+    listed_as: str = ""
+    made_by: str = ""
+    # How many messages of people's have been seen in it.
+    heard: int = 0
+    archived: bool = False
+    deleted: bool = False
+    # The files that hold its history from before its deletion, and that of the topic which it replaces.
+    history: str = ""
+    inherited: str = ""
+
     @property
     def live(self) -> bool:
         return not self.closed
+
+    @property
+    def name(self) -> str:
+        return self.listed_as or self.title
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """One of the Telegram messages that a run was made of."""
+
+    message: int
+    text: str
 
 
 class RunKind(StrEnum):
@@ -80,6 +105,7 @@ class RunKind(StrEnum):
     QUESTION = "question"  # a worker's question, for the PM, whose answer goes to that worker
     PROPOSAL = "proposal"  # what a worker may not do itself, for the PM
     SCHEDULED = "scheduled"  # a schedule's text, for the PM
+    NOTE = "note"  # word to an agent that a file of its own was refused. Its answer goes nowhere
 
 
 class RunStatus(StrEnum):
@@ -113,6 +139,11 @@ class Run(Record):
     schedule_title: str = ""
     # Paths of the files that come with it.
     files: tuple[str, ...] = ()
+    parts: tuple[Part, ...] = ()
+    rank: Rank = Rank.OWNER
+    author: int = 0
+    # The files that its agent has asked to send.
+    media: tuple[str, ...] = ()
     # How often a refusal has ended its turn, and what the agent is told in order to go on.
     sequels: int = 0
     sequel: str = ""
@@ -270,6 +301,7 @@ class TimerKind(StrEnum):
     LIMIT = "limit"
     SCHEDULE = "schedule"
     ASK = "ask"
+    JOIN = "join"
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,11 +5,47 @@ from enum import StrEnum, auto
 
 
 class Notice(StrEnum):
+    # A person has just written, and is told what came of it
     OLD_MESSAGE = auto()
     OLD_COMMAND = auto()
     ATTACHMENT_LEFT_OUT = auto()
+    FILE_NEEDS_LOGIN = auto()
+    FILE_NOT_FETCHED = auto()
+    NOT_TRANSCRIBED = auto()
+    TRANSCRIPT = auto()
+    EDIT_TOO_LATE = auto()
+    FEEDBACK_QUEUED = auto()
+    FEEDBACK_KEPT = auto()
+    FEEDBACK_SENT = auto()
+    NO_ANSWER = auto()
+    TURN_FAILED = auto()
+    USAGE_LIMIT = auto()
+    SEAT_STOPPED = auto()
+    NEVER_CONFIRMED = auto()
+    TIMED_OUT = auto()
+
     NO_LANES = auto()
     CHECKS_RUN_WORKER_CODE = auto()
+    SCHEDULE_FAILED = auto()
+
+    # Teams
+    MEMBER_ASKS = auto()
+    TOO_MANY_REQUESTS = auto()
+    VIEWERS_ONLY_READ = auto()
+    OWNERS_ONLY = auto()
+
+    # Why an agent's file was not sent
+    FILE_OUTSIDE = auto()
+    FILE_PRIVATE = auto()
+    FILE_MISSING = auto()
+    FILE_TOO_LARGE = auto()
+    FILE_ONE_TOO_MANY = auto()
+    FILE_NOT_SENT = auto()
+
+    # Topics
+    DELETION_NEEDS_TAP = auto()
+    TOPICS_DELETED = auto()
+    TOPIC_NOT_CHANGED = auto()
 
     # Why a turn has not reached its agent
     WAITS_FOR_START = auto()
@@ -21,15 +57,6 @@ class Notice(StrEnum):
     WAITS_FOR_DIALOG = auto()
     WAITS_FOR_PROMPT = auto()
     WAITS_FOR_CONFIRMATION = auto()
-
-    # Why a turn brought no answer
-    NO_ANSWER = auto()
-    TURN_FAILED = auto()
-    USAGE_LIMIT = auto()
-    SEAT_STOPPED = auto()
-    NEVER_CONFIRMED = auto()
-    TIMED_OUT = auto()
-    SCHEDULE_FAILED = auto()
 
     # Seats
     SEAT_KEEPS_STOPPING = auto()
@@ -62,9 +89,6 @@ class Notice(StrEnum):
     CARD_MERGED = auto()
     CARD_DONE = auto()
     AFTER_MERGE_FAILED = auto()
-    FEEDBACK_QUEUED = auto()
-    FEEDBACK_KEPT = auto()
-    FEEDBACK_SENT = auto()
 
     # Replies to commands, from here to the end
     STOPPING = auto()
@@ -84,6 +108,11 @@ class Notice(StrEnum):
     def answers_a_command(self) -> bool:
         notices = list(Notice)
         return notices.index(self) >= notices.index(Notice.STOPPING)
+
+    @property
+    def answers_a_message(self) -> bool:
+        notices = list(Notice)
+        return notices.index(self) < notices.index(Notice.NO_LANES)
 
 
 class Command(StrEnum):
@@ -137,6 +166,8 @@ class Verb(StrEnum):
     CHOOSE = auto()
     KEY = auto()
     SAVE_DRAFT = auto()
+    DELETE_TOPICS = auto()
+    KEEP_TOPICS = auto()
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,22 +13,27 @@ from openarms.core import (
     assignment,
     board,
     card_events,
-    cards,
+    chat_events,
+    chore,
     commands,
     contracts,
     controls,
     events,
     evidence,
+    inbox,
     launches,
+    media,
     merging,
     rounds,
     runs,
     schedules,
     seats,
     supervision,
+    topics,
     verdicts,
 )
 from openarms.core.card import Stage
+from openarms.core.fleet import Rank
 from openarms.core.model import Actor, RunKind, TimerKind
 from openarms.core.notices import Notice
 from openarms.core.state import State
@@ -52,24 +57,22 @@ def reduce(state: State, event: events.Input, now: float, nonce: str) -> Step:
     return step
 
 
-def _receive(step: Step, message: events.UserMessageReceived) -> None:
-    if message.reply_to and asks.take_reply(step, message):
-        return
-    card = cards.shown_in(step, message.reply_to)
-    if card and card.open and card.stage is not Stage.LANDING and message.text:
-        controls.take_feedback(step, card, message)
+def _receive(step: Step, message: chat_events.UserMessageReceived) -> None:
+    topics.written_in(step, message.place)
+    if message.rank is Rank.VIEWER:
+        step.tell_once_a_day(step.session_at(message.place).id, message.author, Notice.VIEWERS_ONLY_READ)
     else:
-        runs.receive(step, message, card.title if card else message.quoted)
+        inbox.receive(step, message)
 
 
-def _cancel(step: Step, event: events.RunCancelRequested) -> None:
+def _cancel(step: Step, event: chat_events.RunCancelRequested) -> None:
     if run := step.runs.get(event.run_id):
         runs.cancel(step, run)
 
 
-def _refuse_lanes(step: Step, event: events.LanesRefused) -> None:
+def _refuse_lanes(step: Step, event: chat_events.LanesRefused) -> None:
     step.record(event)
-    step.tell(step.session_at(step.fleet.general).id, Notice.NO_LANES)
+    step.tell(step.session_at(step.general).id, Notice.NO_LANES)
 
 
 def _start(step: Step, event: events.DaemonStarted) -> None:
@@ -109,6 +112,8 @@ def _fire(step: Step, fired: events.TimerFired) -> None:
             controls.archive(step, step.cards[timer.subject], Actor.OPENARMS)
         case TimerKind.SCHEDULE:
             schedules.fire(step, step.schedules[timer.subject])
+        case TimerKind.JOIN:
+            inbox.stop_joining(step, step.arrivals[timer.subject])
         case TimerKind.ASK:
             asks.expire(step, step.asks[timer.subject])
         case _:
@@ -117,18 +122,29 @@ def _fire(step: Step, fired: events.TimerFired) -> None:
 
 # Every input but `events.Note`, which is only there to be on record.
 HANDLERS: dict[type, Callable[[Step, Any], object]] = {
-    events.UserMessageReceived: _receive,
-    events.CommandReceived: commands.receive,
-    events.OldMessageDecided: runs.decide_old_message,
-    events.RunCancelRequested: _cancel,
-    events.SeatRequested: supervision.take_request,
-    events.TopicNamed: runs.name_topic,
-    events.MessageSent: board.message_sent,
-    events.LaneOpened: board.lane_opened,
-    events.LaneLost: lambda step, event: step.lanes.remove(event.lane),
-    events.LanesRefused: _refuse_lanes,
-    events.CardPosted: board.card_posted,
-    events.SummaryPosted: lambda step, event: step.summaries.put(event.summary),
+    chat_events.UserMessageReceived: _receive,
+    chat_events.CommandReceived: commands.receive,
+    chat_events.OldMessageDecided: runs.decide_old_message,
+    chat_events.RunCancelRequested: _cancel,
+    chat_events.SeatRequested: supervision.take_request,
+    chat_events.TopicNamed: topics.named,
+    chat_events.MessageEdited: inbox.edited,
+    chat_events.FileFetched: inbox.file_fetched,
+    chat_events.FileRefused: media.refused,
+    chat_events.ChatMigrated: topics.migrated,
+    chat_events.UpdateIgnored: lambda step, event: topics.written_in(step, event.place),
+    chore.TopicsListed: topics.listed,
+    chore.TopicsRequested: topics.request,
+    chore.HistorySaved: topics.history_saved,
+    chore.ChoreEnded: topics.ended,
+    chore.DeletionDecided: topics.decided,
+    chore.TopicChanged: topics.changed,
+    chat_events.MessageSent: board.message_sent,
+    chat_events.LaneOpened: board.lane_opened,
+    chat_events.LaneLost: lambda step, event: step.lanes.remove(event.lane),
+    chat_events.LanesRefused: _refuse_lanes,
+    chat_events.CardPosted: board.card_posted,
+    chat_events.SummaryPosted: lambda step, event: step.summaries.put(event.summary),
     events.HookReported: seats.hook_reported,
     events.SeatLaunched: launches.launched,
     events.SeatLost: seats.lost,

@@ -5,7 +5,7 @@ A turn that is cut short by a crash, a usage limit or a person spends no round.
 
 from dataclasses import replace
 
-from openarms.core import briefs, cards, evidence, runs, seats
+from openarms.core import briefs, cards, evidence, media, runs, seats
 from openarms.core.actions import PrepareWork
 from openarms.core.card import Card, Report, Round, Stage, Verdict
 from openarms.core.card_events import ActionProposed, Change, QuestionAsked, WorkPrepared, WorkReported
@@ -77,8 +77,12 @@ def _in_hand(step: Step, worker: str) -> Card:
 def take_report(step: Step, event: WorkReported) -> None:
     card = _in_hand(step, event.caller)
     step.record(event, card.session_id, card.round.run_id or "")
-    cards.note(step, card, Change.REPORTED, Actor.WORKER, event.report.summary)
-    step.cards.put(card.with_round(report=event.report))
+    summary, paths = media.take(event.report.summary)
+    if run := step.runs.get(card.round.run_id):
+        media.send_for(step, run, paths)
+    report = replace(event.report, summary=summary or media.ONLY_FILES)
+    cards.note(step, card, Change.REPORTED, Actor.WORKER, report.summary)
+    step.cards.put(card.with_round(report=report))
     # Checks mean more once the worker has stopped editing, so it gets a moment to end its turn.
     step.start_timer(TimerKind.REPORTED, card.id, step.fleet.times.wind_down)
     step.reply = Reply("Reported. End your turn now and change nothing more: OpenArms runs the checks next.")

@@ -5,11 +5,15 @@ A run that a person is waiting for never ends in silence: they get the answer or
 
 from dataclasses import replace
 
-from openarms.core import events
+from openarms.core import chat_events, events, media
 from openarms.core.actions import SendAnswer
-from openarms.core.model import Run, RunKind, RunStatus, TimerKind
+from openarms.core.fleet import Rank
+from openarms.core.model import Part, Run, RunKind, RunStatus, TimerKind
 from openarms.core.notices import Button, Notice, Verb
 from openarms.core.step import Ending, Refusal, Step
+
+# Of one person who is not an owner, waiting at a time.
+MAX_REQUESTS = 10
 
 _MISHAPS = {
     Notice.NO_ANSWER: "The turn ended with no answer.",
@@ -25,35 +29,65 @@ def new_id(step: Step) -> str:
     return f"run_{step.mint()}"
 
 
-def receive(step: Step, message: events.UserMessageReceived, about: str = "", seat: str = "") -> Run | None:
-    """`about` is the title of the card, or the first line of the message, to which this is a reply."""
+def receive(
+    step: Step, message: chat_events.UserMessageReceived, about: str = "", seat: str = ""
+) -> Run | None:
+    """`about` is what this is a reply to. Returns the run, if it is queued."""
     session = step.session_at(message.place)
     if message.topic and not session.title:
         step.sessions.put(replace(session, title=message.topic))
-    if message.has_attachment:
+    if message.left_out:
         step.tell(session.id, Notice.ATTACHMENT_LEFT_OUT)
-    if not message.text:
+    crowding = message.rank is not Rank.OWNER and _requests_of(step, message.author) >= MAX_REQUESTS
+    if crowding:
+        step.tell_once_a_day(session.id, message.author, Notice.TOO_MANY_REQUESTS)
+    if crowding or not message.text:
         step.record(message, session.id)
         return None
     text = message.text
-    if message.has_attachment:
+    if message.left_out:
         text += "\n\n(This came with an attachment that OpenArms could not pass on.)"
     if about:
         text += f"\n\n(This is a reply to “{about}”.)"
-    seat = seat or step.seat_serving(session)
-    run = Run(new_id(step), session.id, seat, RunKind.ASK, message.sender, text, session.id)
+    # The mark comes first, since a person chooses their own name.
+    sender = message.sender if message.rank is Rank.OWNER else f"(not an owner) {message.sender}"
+    run = Run(
+        new_id(step), session.id, seat or step.seat_serving(session), RunKind.ASK, sender, text, session.id
+    )
+    parts = message.parts or (Part(message.message, message.text),)
+    run = replace(run, files=message.paths, parts=parts, rank=message.rank, author=message.author)
     step.record_for(run, message)
     age = step.now - message.sent_at
-    if age > step.fleet.times.old_message:
-        step.runs.put(replace(run, status=RunStatus.WAITING_HUMAN))
-        hours = str(round(age / 3600))
-        buttons = (Button(verb, subject=run.id) for verb in (Verb.DELIVER, Verb.DROP))
-        step.tell(session.id, Notice.OLD_MESSAGE, *buttons, hours=hours, text=message.text)
-        return None
-    return enqueue(step, run)
+    if run.rank is Rank.MEMBER:
+        _put_to_owner(step, run, Notice.MEMBER_ASKS)
+    elif age > step.fleet.times.old_message:
+        _put_to_owner(step, run, Notice.OLD_MESSAGE, hours=str(round(age / 3600)), text=message.text)
+    else:
+        return enqueue(step, run)
+    return None
 
 
-def decide_old_message(step: Step, decision: events.OldMessageDecided) -> None:
+def _requests_of(step: Step, author: int) -> int:
+    return sum(run.author == author and run.kind is RunKind.ASK for run in step.runs)
+
+
+def _put_to_owner(step: Step, run: Run, notice: Notice, **values: str) -> None:
+    step.runs.put(replace(run, status=RunStatus.WAITING_HUMAN))
+    buttons = (Button(verb, subject=run.id) for verb in (Verb.DELIVER, Verb.DROP))
+    shown = values or {"name": run.sender.partition(") ")[2], "seat": run.seat, "whole": run.text}
+    step.tell(run.session_id, notice, *buttons, card=None, **shown)
+
+
+def revise(step: Step, run: Run) -> None:
+    """A tap holds for the words that it was given for, so a member's edit is put to the owner anew."""
+    if run.rank is Rank.MEMBER:
+        cancel(step, step.runs[run.id])
+        _put_to_owner(step, replace(run, id=new_id(step)), Notice.MEMBER_ASKS)
+    else:
+        step.runs.put(run)
+
+
+def decide_old_message(step: Step, decision: chat_events.OldMessageDecided) -> None:
     run = step.runs.get(decision.run_id)
     if run is None or run.status is not RunStatus.WAITING_HUMAN:
         raise Refusal("That message has already been dealt with.")
@@ -62,11 +96,6 @@ def decide_old_message(step: Step, decision: events.OldMessageDecided) -> None:
         enqueue(step, run)
     else:
         cancel(step, run)
-
-
-def name_topic(step: Step, named: events.TopicNamed) -> None:
-    session = step.sessions.put(replace(step.session_at(named.place), title=named.title))
-    step.record(named, session.id)
 
 
 def for_pm(
@@ -112,12 +141,17 @@ def answer(step: Step, run: Run, text: str) -> None:
     if not text.strip():
         fail(step, run, Notice.NO_ANSWER)
         return
+    words, paths = media.take(text)
     step.record_for(
-        run, events.LLMResponseReceived(text), events.FinalAnswerEmitted(text), events.RunCompleted()
+        run, events.LLMResponseReceived(text), events.FinalAnswerEmitted(words), events.RunCompleted()
     )
-    if place := step.sessions[run.session_id].place:
-        step.do(SendAnswer(place, text))
-    _end(step, Ending(replace(run, status=RunStatus.COMPLETED), answer=text))
+    if words.strip() and (place := step.sessions[run.session_id].place):
+        step.do(SendAnswer(place, words, awaited=run.kind is RunKind.ASK))
+    run = media.send_for(step, run, paths)
+    _end(
+        step,
+        Ending(replace(run, status=RunStatus.COMPLETED), answer=words if words.strip() else media.ONLY_FILES),
+    )
 
 
 def fail(step: Step, run: Run, cause: Notice, detail: str = "") -> None:

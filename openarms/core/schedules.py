@@ -66,7 +66,7 @@ def fire(step: Step, schedule: Schedule) -> None:
 
 def _carry_out(step: Step, schedule: Schedule) -> None:
     if schedule.id == DIGEST:
-        step.do(SendView(step.fleet.general, View.DIGEST))
+        step.do(SendView(step.general, View.DIGEST))
     elif not any(run.schedule == schedule.id for run in step.runs):
         # While the PM has not dealt with the last firing, another would only pile up behind it.
         text = briefs.scheduled(schedule)

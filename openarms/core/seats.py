@@ -46,6 +46,9 @@ def match_fleet(step: Step) -> None:
             continue
         if run.kind is RunKind.ASK:
             step.runs.put(replace(run, seat=step.seat_serving(step.sessions[run.session_id])))
+        elif run.kind is RunKind.NOTE:
+            if run.seat not in step.fleet.seats:
+                runs.cancel(step, run)
         elif run.kind is not RunKind.WORK:
             step.runs.put(replace(run, seat=step.fleet.pm.name))
         elif run.seat not in (worker.name for worker in step.fleet.workers):
@@ -110,10 +113,10 @@ def dispatch(step: Step) -> None:
 
 
 def _may_start(step: Step, run: Run) -> bool:
-    if run.kind is not RunKind.ASK:
-        # A person may know better, having changed the account or the model.
-        return not step.seats[run.seat].limited_until
-    if run.seat == step.fleet.pm.name:
+    # A person may know better, having changed the account or the model.
+    if run.kind is not RunKind.ASK and step.seats[run.seat].limited_until:
+        return False
+    if run.seat == step.fleet.pm.name or run.kind is RunKind.WORK:
         return True
     return not any(card.stage is Stage.PREPARING and card.seat == run.seat for card in step.cards.open())
 
@@ -228,7 +231,7 @@ def _warn(step: Step, seat: Seat, text: str) -> None:
     told = Told(f"warning:{seat.id}:{text[:200]}", seat.fingerprint)
     if step.told.get(told.id) != told:
         step.told.put(told)
-        step.tell(step.session_at(step.fleet.general).id, Notice.BRIDGE_WARNING, seat=seat.id, detail=text)
+        step.tell(step.session_at(step.general).id, Notice.BRIDGE_WARNING, seat=seat.id, detail=text)
 
 
 def _with_limit(step: Step, seat: Seat, report: events.HookReported) -> Seat:
@@ -284,7 +287,5 @@ def abandoned_turn_overdue(step: Step, seat: Seat) -> None:
         release(step, seat)
     else:
         card = step.cards.get(seat.turn.card if seat.turn else None)
-        for session in seat.stopping_for or (
-            card.asked_in if card else step.session_at(step.fleet.general).id,
-        ):
+        for session in seat.stopping_for or (card.asked_in if card else step.session_at(step.general).id,):
             step.tell(session, Notice.CANNOT_STOP, seat=seat.id)

@@ -7,9 +7,11 @@ one away undoes it, and its writes are exactly what has to be stored.
 from collections.abc import Iterator
 from typing import Any, Generic, TypeVar
 
+from openarms.core.arrival import Arrival
 from openarms.core.ask import Ask
 from openarms.core.card import Card
-from openarms.core.fleet import Fleet
+from openarms.core.chore import Batch
+from openarms.core.fleet import Fleet, Place
 from openarms.core.model import (
     Counter,
     LaneTopic,
@@ -32,6 +34,8 @@ RECORD_TYPES: tuple[type[Record], ...] = (
     Seat,
     Card,
     Ask,
+    Arrival,
+    Batch,
     LaneTopic,
     Summary,
     Told,
@@ -110,12 +114,20 @@ class State:
         self.seats: Table[Seat] = self.tables[Seat]
         self.cards: Table[Card] = self.tables[Card]
         self.asks: Table[Ask] = self.tables[Ask]
+        self.arrivals: Table[Arrival] = self.tables[Arrival]
+        self.batches: Table[Batch] = self.tables[Batch]
         self.lanes: Table[LaneTopic] = self.tables[LaneTopic]
         self.summaries: Table[Summary] = self.tables[Summary]
         self.told: Table[Told] = self.tables[Told]
         self.schedules: Table[Schedule] = self.tables[Schedule]
         self.timers: Table[Timer] = self.tables[Timer]
         self.counters: Table[Counter] = self.tables[Counter]
+
+    @property
+    def general(self) -> Place:
+        """Of the configured chat or, if that has become a supergroup since, of that."""
+        moved = self.told.get(f"moved:{self.fleet.general.chat}")
+        return Place(int(moved.about)) if moved else self.fleet.general
 
     def draft(self) -> "State":
         return State(self.fleet, self)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from openarms.core.actions import Action, SendNotice
 from openarms.core.events import Event, SessionCreated
 from openarms.core.fleet import Place
-from openarms.core.model import Counter, Run, Session, Timer, TimerKind
+from openarms.core.model import Counter, Run, Session, Timer, TimerKind, Told
 from openarms.core.notices import Button, Notice
 from openarms.core.state import State
 
@@ -89,12 +89,14 @@ class Step(State):
     def topic_of(self, seat: str) -> str:
         """The session for which this agent is acting. What is done at the desk belongs to General."""
         run = self.run_taken_by(seat)
-        return run.asked_in if run else self.session_at(self.fleet.general).id
+        return run.asked_in if run else self.session_at(self.general).id
 
     def desk_topic(self, seat: str) -> str:
         """Where what happens in a seat's pane is shown: in a topic bound to it, or else in General."""
-        bound = next((session for session in self.sessions if session.seat == seat and session.place), None)
-        return (bound or self.session_at(self.fleet.general)).id
+        bound = next(
+            (session for session in self.sessions if session.seat == seat and not session.deleted), None
+        )
+        return (bound or self.session_at(self.general)).id
 
     def do(self, action: Action) -> None:
         """Ask for an action, under an idempotency key of its own."""
@@ -105,6 +107,13 @@ class Step(State):
     ) -> None:
         if place := self.sessions[session_id].place:
             self.do(SendNotice(place, notice, values, buttons, card))
+
+    def tell_once_a_day(self, session_id: str, person: int, notice: Notice) -> None:
+        """For somebody who is not an owner, and must not be able to use up the chat's writes."""
+        told = Told(f"{notice}:{person}", str(int(self.now // 86400)))
+        if self.told.get(told.id) != told:
+            self.told.put(told)
+            self.tell(session_id, notice)
 
     def start_timer(self, kind: TimerKind, subject: str, seconds: float) -> None:
         self.timers.put(Timer(timer_id(kind, subject), kind, subject, self.now + seconds))

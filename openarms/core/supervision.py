@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from openarms.core import asks, assignment, cards, controls, events, launches, runs, seats
-from openarms.core.actions import EndAgent
+from openarms.core import asks, assignment, cards, chat_events, controls, events, launches, runs, seats
+from openarms.core.actions import EndAgent, SendNotice
 from openarms.core.ask import AskKind
 from openarms.core.card import Card, Stage
 from openarms.core.card_events import Change
@@ -18,16 +18,24 @@ MAX_STAND_INS_OFFERED = 3
 
 def explain_wait(step: Step, run: Run) -> None:
     """Say why a run has not reached its agent, once for each reason. Only a topic's first run speaks."""
+    if run.kind is RunKind.NOTE:
+        return
     step.start_timer(TimerKind.WAIT_NOTICE, run.id, step.fleet.times.wait_notice)
     seat = step.seats[run.seat]
-    in_line = (other for other in step.runs if other.status is not RunStatus.WAITING_HUMAN)
+    in_line = (
+        other
+        for other in step.runs
+        if other.status is not RunStatus.WAITING_HUMAN and other.kind is not RunKind.NOTE
+    )
     if run != next(other for other in in_line if (other.seat, other.asked_in) == (seat.id, run.asked_in)):
         return
     if (notice := why_waiting(step, seat, run)) in run.told:
         return
     step.runs.put(replace(run, told=(*run.told, notice.value)))
     if notice is not Notice.WAITS_FOR_LIMIT or _limit_is_news(step, seat):
-        step.tell(run.asked_in, notice, seat=seat.id, detail=seat.trouble, time=str(seat.limited_until or 0))
+        values = {"seat": seat.id, "detail": seat.trouble, "time": str(seat.limited_until or 0)}
+        if place := step.sessions[run.asked_in].place:
+            step.do(SendNotice(place, notice, values, waiting=run.id))
 
 
 def _limit_is_news(step: Step, seat: Seat) -> bool:
@@ -106,10 +114,10 @@ def seat_named(state: State, name: str) -> SeatSpec:
     raise Refusal(f"There is no seat called “{name}”. The seats are: {', '.join(state.fleet.seats)}.")
 
 
-def take_request(step: Step, event: events.SeatRequested) -> None:
+def take_request(step: Step, event: chat_events.SeatRequested) -> None:
     spec = seat_named(step, event.seat)
     seat = step.seats[spec.name]
-    topic = step.session_at(event.place or step.fleet.general).id
+    topic = step.session_at(event.place or step.general).id
     step.record(event)
     match event.verb:
         case Verb.STOP if seat.turn and seat.turn.run_id == event.run_id:
@@ -142,7 +150,7 @@ def take_request(step: Step, event: events.SeatRequested) -> None:
 def _quarantine(step: Step, seat: Seat, pause: Pause) -> None:
     """The seat loses its launch, so that its hooks and its tool calls name nothing from here on."""
     run = step.run_in(seat)
-    if run and run.kind is RunKind.ASK:
+    if run and run.kind in (RunKind.ASK, RunKind.NOTE):
         runs.cancel(step, run)
     seats.release(step, seat)
     step.stop_timer(TimerKind.RESTART, seat.id)

@@ -12,7 +12,7 @@ from openarms import lens
 from openarms.config import Settings
 from openarms.core import supervision
 from openarms.core.card_events import CardRequested
-from openarms.core.events import RunCancelRequested, SeatRequested
+from openarms.core.chat_events import RunCancelRequested, SeatRequested
 from openarms.core.fleet import SeatSpec
 from openarms.core.instructions import INSTRUCTIONS
 from openarms.core.model import Actor, Run

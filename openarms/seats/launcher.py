@@ -140,6 +140,7 @@ class Launcher:
             "OPENARMS_HOME": str(home.root),
             "OPENARMS_SEAT": spec.name,
             "OPENARMS_INSTRUCTIONS": str(instructions),
+            "OPENARMS_MEDIA": str(home.media(spec.name)),
             paths.CONVERSATION: conversation,
             paths.SEAT_KEY: self._keys.key_of(action.launch),
         }
@@ -148,8 +149,8 @@ class Launcher:
             raise Problem(f"its folder {cwd} does not exist")
         if not self._runner.can_run(command[0], cwd=cwd, path=environment["PATH"]):
             raise Problem(f"the command “{command[0]}” was not found")
-        for readable in home.readable(folder):
-            self._runner.make_folder(readable)
+        for needed in (*home.readable(folder), home.media(spec.name)):
+            self._runner.make_folder(needed)
         self._runner.write(instructions, INSTRUCTIONS[spec.role])
         note = Path(paths.conversation(str(home.root), conversation))
         patience = math.ceil(self._engine.state.fleet.times.approval)

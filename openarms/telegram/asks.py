@@ -2,24 +2,104 @@
 
 import asyncio
 import unicodedata
+from contextlib import suppress
+
+from telegram import InputMediaPhoto
+from telegram.error import BadRequest, ChatMigrated
 
 from openarms.core import asks
-from openarms.core.ask import Ask, AskKind, Outcome
+from openarms.core.actions import CloseAsk, ShowAsk
+from openarms.core.ask import Ask, AskKind, Outcome, Shown
+from openarms.core.ask_events import AskShown
+from openarms.core.chat_events import MessageRefused
+from openarms.core.fleet import Place
+from openarms.runtime.engine import Engine
+from openarms.runtime.outbox import Job
+from openarms.telegram import buttons, client
 from openarms.telegram.content import Content
+from openarms.telegram.markdown import Rich
+from openarms.telegram.pacer import Priority, Unwanted
+from openarms.telegram.writer import Writer
 from openarms.wording import Wording, excerpt
 
 # With the lines around them, these fit a message and a caption, even if each character counts twice.
 _MAX_EXACT, _MAX_DIALOG, _MAX_DETAIL = 1600, 330, 250
 
 
+class AskMessages:
+    def __init__(self, engine: Engine, writer: Writer, wording: Wording) -> None:
+        self._engine = engine
+        self._writer = writer
+        self._wording = wording
+
+    async def show(self, job: Job[ShowAsk]) -> None:
+        state = self._engine.state
+        if not (ask := state.asks.get(job.action.ask)):
+            return
+        # An agent stands still until it is answered, and a key's picture is awaited like a command's reply.
+        priority = Priority.COMMAND if ask.kind is AskKind.SCREEN or ask.shown else Priority.ANSWER
+        due = await content(self._wording, ask)
+        if ask.shown and due.photo and await self._change_picture(ask.shown, due, priority):
+            return
+
+        def if_still_open() -> Content:
+            if not state.asks.get(ask.id):
+                raise Unwanted
+            return due
+
+        async def record(place: Place, message: int) -> None:
+            await job.finish(AskShown(ask.id, Shown(place, message, bool(due.file or due.photo))))
+
+        place = state.sessions[ask.asked_in].place or state.general
+        try:
+            await self._writer.deliver(place, due, priority, record, if_still_open)
+        except BadRequest as error:
+            await job.finish(MessageRefused(due.rich.text, str(error)))
+
+    async def _change_picture(self, shown: Shown, due: Content, priority: Priority) -> bool:
+        assert due.photo
+        media, markup = (
+            InputMediaPhoto(due.photo, due.rich.text),
+            buttons.keyboard(due.buttons, self._wording),
+        )
+        writer, chat = self._writer, shown.place.chat
+        try:
+            await writer.insist(
+                writer.pacers.writes(chat),
+                priority,
+                lambda _: writer.bot.edit_message_media(media, chat, shown.message, reply_markup=markup),
+            )
+        except (BadRequest, ChatMigrated) as error:
+            return client.says(error, "message is not modified")
+        return True
+
+    async def close(self, job: Job[CloseAsk]) -> None:
+        ask, shown, writer = (
+            await self._engine.store.find(Ask, job.action.ask),
+            job.action.shown,
+            self._writer,
+        )
+        assert ask
+        words = text(self._wording, ask)
+
+        async def edit(_: bool) -> None:
+            if shown.captioned:
+                await writer.bot.edit_message_caption(shown.place.chat, shown.message, caption=words)
+            else:
+                await client.edit(writer.bot, shown.place, shown.message, words)
+
+        with suppress(BadRequest, ChatMigrated):
+            await writer.insist(writer.pacers.writes(shown.place.chat), Priority.RESULT, edit)
+
+
 async def content(wording: Wording, ask: Ask) -> Content:
     offered = asks.buttons(ask)
     if ask.permission and len(exact := _visible(ask.permission.text)) > _MAX_EXACT:
-        return Content(text(wording, ask), offered, file=("request.txt", exact.encode()))
+        return Content(Rich(text(wording, ask)), offered, file=("request.txt", exact.encode()))
     if ask.sight and ask.sight.rows:
         photo = await asyncio.to_thread(_picture, ask.sight.rows, ask.sight.columns)
-        return Content(text(wording, ask), offered, photo=photo)
-    return Content(text(wording, ask), offered)
+        return Content(Rich(text(wording, ask)), offered, photo=photo)
+    return Content(Rich(text(wording, ask)), offered)
 
 
 def text(wording: Wording, ask: Ask) -> str:

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 
 from telegram import InlineKeyboardButton, InlineKeyboardMarkup
 
-from openarms.core import asks, events
+from openarms.core import asks, chat_events, events
 from openarms.core.ask_events import AskAnswered
 from openarms.core.card_events import CardRequested
+from openarms.core.chore import DeletionDecided
 from openarms.core.fleet import Place
 from openarms.core.model import Actor
 from openarms.core.notices import Button, Verb
@@ -47,12 +48,14 @@ def meaning(data: str, place: Place, seats: Iterable[str]) -> events.Input | Non
             verb, card, Actor.OWNER, seat=seat, place=place, version=version, situation=subject
         )
     if seat:
-        return events.SeatRequested(verb, seat, Actor.OWNER, place=place, run_id=subject)
+        return chat_events.SeatRequested(verb, seat, Actor.OWNER, place=place, run_id=subject)
     if verb in asks.VERBS:
         ask, _, choice = subject.partition(".")
         return AskAnswered(ask, verb, choice)
+    if verb in (Verb.DELETE_TOPICS, Verb.KEEP_TOPICS):
+        return DeletionDecided(subject, verb is Verb.DELETE_TOPICS)
     if verb in (Verb.DELIVER, Verb.DROP):
-        return events.OldMessageDecided(subject, verb is Verb.DELIVER)
+        return chat_events.OldMessageDecided(subject, verb is Verb.DELIVER)
     return events.ScheduleRequested(verb, subject) if verb in (Verb.PAUSE, Verb.RESUME, Verb.DELETE) else None
 
 

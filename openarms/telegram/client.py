@@ -1,10 +1,14 @@
 """The Bot API client, and what its errors mean for a write."""
 
+import ssl
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from datetime import timedelta
+from functools import cache
 from urllib.parse import urlsplit
 
+import httpx
 from telegram import Bot, InlineKeyboardMarkup, LinkPreviewOptions
 from telegram.error import BadRequest
 from telegram.request import HTTPXRequest
@@ -16,6 +20,10 @@ from openarms.errors import Problem
 
 # A reply that is given up on means a message sent twice, so the wait is generous.
 _TIMEOUT_SECONDS = 30
+# The ids of supergroups lie below this, and those of basic groups above.
+SUPERGROUPS_BELOW = -(10**12)
+# How long the service message of a topic that was made after all may take to arrive.
+ADOPTION_SECONDS = 3
 # A preview would have Telegram fetch any address that an agent writes.
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 
@@ -30,14 +38,12 @@ async def open_bot(settings: Settings) -> AsyncIterator[Bot]:
     # Updates are fetched raw on purpose: the typed call fails a whole batch on one bad update.
     warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'", PTBUserWarning)
     warnings.filterwarnings("ignore", ".*retry_after", PTBUserWarning)
-    # A proxy from the environment could not reach a server on this machine.
-    local = urlsplit(settings.telegram_api_url).hostname in ("127.0.0.1", "::1", "localhost")
     try:
         request = HTTPXRequest(
             read_timeout=_TIMEOUT_SECONDS,
             write_timeout=_TIMEOUT_SECONDS,
             connect_timeout=10,
-            httpx_kwargs={"trust_env": not local},
+            httpx_kwargs={"trust_env": not is_local(settings), "verify": tls()},
         )
     except ValueError:
         raise Problem(
@@ -46,6 +52,22 @@ async def open_bot(settings: Settings) -> AsyncIterator[Bot]:
     async with request:
         url = f"{settings.telegram_api_url}/bot"
         yield Bot(settings.telegram_bot_token, url, request=request, get_updates_request=request)
+
+
+def is_local(settings: Settings) -> bool:
+    """A proxy from the environment could not reach a server on this machine."""
+    return urlsplit(settings.telegram_api_url).hostname in ("127.0.0.1", "::1", "localhost")
+
+
+@cache
+def tls() -> ssl.SSLContext:
+    return httpx.create_ssl_context()
+
+
+def retry_after(error: Exception) -> float:
+    """The wait that Telegram has asked for, or 0."""
+    wait = getattr(error, "retry_after", None) or 0
+    return wait.total_seconds() if isinstance(wait, timedelta) else float(wait)
 
 
 async def post(bot: Bot, place: Place, text: str, markup: InlineKeyboardMarkup | None = None) -> int:

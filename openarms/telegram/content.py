@@ -1,47 +1,60 @@
 """What a message holds at the moment when it is sent."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from openarms.core import schedules, standing
 from openarms.core.actions import SendAnswer, SendNotice, SendView
 from openarms.core.card import Card
+from openarms.core.model import Actor
 from openarms.core.notices import Button, Command, Notice, Verb, View
 from openarms.core.state import State
 from openarms.core.step import Refusal
 from openarms.errors import Problem
 from openarms.runtime import history
 from openarms.runtime.engine import Engine
+from openarms.telegram import markdown
+from openarms.telegram.markdown import Rich
 from openarms.wording import Wording, cards, status, views
 
 # The Bot API takes uploads of up to 50 MB.
 MAX_PATCH_BYTES = 49_000_000
+# An answer that needs more messages than this goes as a file, with its opening as the caption.
+MAX_PARTS = 3
+_BRIEF, _OPENING, _RENDERED_AT_MOST = 4096, 900, 40_000
 # These ask for a decision or tell of a setback, so they show the whole card.
-_WITH_THE_CARD = (
-    Notice.DECISION_NEEDED,
-    Notice.CHECKS_NEED_APPROVAL,
-    Notice.VERDICT_PENDING,
-    Notice.MERGE_SENT_BACK,
-)
-_WITH_ITS_BUTTONS = (*_WITH_THE_CARD, Notice.CARD_STOPPED, Notice.PM_STOPPED_CARD)
+_DECISIONS = (Notice.DECISION_NEEDED, Notice.CHECKS_NEED_APPROVAL, Notice.VERDICT_PENDING)
+_WITH_THE_CARD = (*_DECISIONS, Notice.MERGE_SENT_BACK)
+WITH_ITS_BUTTONS = (*_WITH_THE_CARD, Notice.CARD_STOPPED, Notice.PM_STOPPED_CARD)
 _SEAT_BUTTONS = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Content:
-    text: str
+    rich: Rich
     buttons: tuple[Button, ...] = ()
     # The card on which a reply to the message is feedback.
     card: str | None = None
     # A file's name and bytes. The text is then its caption.
-    file: tuple[str, bytes] | None = None
+    file: tuple[str, bytes | Path] | None = None
     photo: bytes | None = None
     silent: bool = False
 
 
+def _plain(
+    text: str,
+    buttons: tuple[Button, ...] = (),
+    card: str | None = None,
+    file: tuple[str, bytes] | None = None,
+) -> Content:
+    return Content(Rich(text), buttons, card, file)
+
+
 def of_card(wording: Wording, state: State, card: Card, troubles: dict[str, standing.Standing]) -> Content:
     at = standing.of(state, card, troubles) if card.open else None
-    return Content(cards.text(wording, card, at), standing.buttons(state, card), card.id)
+    return _plain(cards.text(wording, card, at), standing.buttons(state, card), card.id)
 
 
 class Composer:
@@ -52,23 +65,51 @@ class Composer:
         self._wording = wording
         self._patch = patch
 
-    async def compose(self, action: SendAnswer | SendNotice | SendView) -> Content:
-        if isinstance(action, SendAnswer):
-            heading = (
-                f"{self._wording.notice(action.heading, {'seat': action.seat})}\n" if action.heading else ""
-            )
-            return Content(heading + action.text, silent=action.silent)
-        return self._notice(action) if isinstance(action, SendNotice) else await self._view(action)
+    async def compose(self, action: SendAnswer | SendNotice | SendView) -> Content | None:
+        """None if there is no longer anything to say."""
+        if isinstance(action, SendView):
+            return await self._view(action)
+        if isinstance(action, SendNotice):
+            return self.notice(action)
+        is_long = len(action.text) > _BRIEF
+        return await asyncio.to_thread(self._answer, action) if is_long else self._answer(action)
 
-    def _notice(self, action: SendNotice) -> Content:
-        state, text = self._engine.state, self._wording.notice(action.notice, action.values)
-        if action.notice not in _WITH_ITS_BUTTONS or not (card := state.cards.get(action.card)):
-            return Content(text, action.buttons, action.card)
-        # Text and buttons are of one moment, so that a tap decides on what is shown.
-        shown = of_card(self._wording, state, card, standing.seat_troubles(state))
-        return Content(
-            f"{text}\n\n{shown.text}" if action.notice in _WITH_THE_CARD else text, shown.buttons, card.id
+    def brief(self, action: SendAnswer | SendNotice) -> Content | None:
+        """What might share a message with something else."""
+        if isinstance(action, SendNotice):
+            return self.notice(action)
+        return self._answer(action) if len(action.text) <= _BRIEF else None
+
+    def _answer(self, action: SendAnswer) -> Content:
+        heading = Rich(self._wording.notice(action.heading, {"seat": action.seat}) if action.heading else "")
+        # Of one that goes as a file, only the opening is shown.
+        text = action.text[: _RENDERED_AT_MOST + 1]
+        rich = markdown.join([heading, Rich(text) if action.plain else markdown.render(text)], "\n")
+        if len(text) <= _RENDERED_AT_MOST and len(markdown.split(rich)) <= MAX_PARTS:
+            return Content(rich, silent=action.silent)
+        caption = markdown.join(
+            [markdown.opening(rich, _OPENING), Rich(self._wording.say("send", "in_file"))]
         )
+        return Content(caption, file=("answer.md", action.text.encode()), silent=action.silent)
+
+    def notice(self, action: SendNotice) -> Content | None:
+        state, text = self._engine.state, self._wording.notice(action.notice, action.values)
+        if action.waiting and not (
+            (run := state.runs.get(action.waiting)) and state.run_taken_by(run.seat) != run
+        ):
+            return None
+        if action.notice not in WITH_ITS_BUTTONS:
+            return _plain(text, action.buttons, action.card)
+        card, troubles = state.cards.get(action.card), standing.seat_troubles(state)
+        is_owners_move = card and card.open and standing.of(state, card, troubles).wait.mover is Actor.OWNER
+        if action.notice in _DECISIONS and not is_owners_move:
+            return None
+        if not card:
+            return _plain(text, action.buttons, action.card)
+        # Text and buttons are of one moment, so that a tap decides on what is shown.
+        shown = of_card(self._wording, state, card, troubles)
+        whole = f"{text}\n\n{shown.rich.text}" if action.notice in _WITH_THE_CARD else text
+        return _plain(whole, shown.buttons, card.id)
 
     async def _view(self, action: SendView) -> Content:
         state, wording = self._engine.state, self._wording
@@ -78,24 +119,24 @@ class Composer:
                     :_SEAT_BUTTONS
                 ]
                 buttons = (Button(Verb.RELEASE if s.quarantine else Verb.RESTART, seat=s.id) for s in down)
-                return Content(status.text(wording, status.items(wording, state)), tuple(buttons))
+                return _plain(status.text(wording, status.items(wording, state)), tuple(buttons))
             case View.BOARD:
-                return Content(views.board(wording, state))
+                return _plain(views.board(wording, state))
             case View.DIGEST:
-                return Content(views.digest(wording, state))
+                return _plain(views.digest(wording, state))
             case View.SCHEDULES:
                 buttons = (
                     Button(verb, subject=schedule.id)
                     for schedule in schedules.listed(state)
                     for verb in (Verb.RESUME if schedule.paused else Verb.PAUSE, Verb.DELETE)
                 )
-                return Content(views.schedule_list(wording, state), tuple(buttons))
+                return _plain(views.schedule_list(wording, state), tuple(buttons))
             case View.HELP:
                 lines = (f"/{command} {wording.say('command', command)}" for command in Command)
-                return Content("\n".join([wording.say("view", "help"), "", *lines]))
+                return _plain("\n".join([wording.say("view", "help"), "", *lines]))
             case View.WHY | View.DIFF:
                 if not (card := await self._card(action)):
-                    return Content(wording.say("view", "no_card"))
+                    return _plain(wording.say("view", "no_card"))
                 return await (self._story(card) if action.view is View.WHY else self._diff(card))
 
     async def _card(self, action: SendView) -> Card | None:
@@ -111,13 +152,13 @@ class Composer:
     async def _story(self, card: Card) -> Content:
         changes = await history.story_of(self._engine, card)
         state = self._engine.state
-        return Content(
+        return _plain(
             views.story(self._wording, state, state.cards.get(card.id) or card, changes), card=card.id
         )
 
     async def _diff(self, card: Card) -> Content:
         def sentence(name: str, error: str = "") -> Content:
-            return Content(self._wording.say("view", name, title=card.title, branch=card.branch, error=error))
+            return _plain(self._wording.say("view", name, title=card.title, branch=card.branch, error=error))
 
         if not (card.evidence and card.evidence.commit and card.evidence.files):
             return sentence("no_diff")
@@ -127,4 +168,4 @@ class Composer:
             return sentence("diff_failed", str(problem))
         if patch is None:
             return sentence("diff_too_large")
-        return Content(card.title, card=card.id, file=(f"{card.branch.rpartition('/')[2]}.patch", patch))
+        return _plain(card.title, card=card.id, file=(f"{card.branch.rpartition('/')[2]}.patch", patch))

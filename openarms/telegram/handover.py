@@ -13,7 +13,7 @@ from typing import Any
 import structlog
 from telegram import Bot
 
-from openarms.core import events
+from openarms.core import chat_events, events
 from openarms.core.fleet import Place
 from openarms.core.step import Reply
 from openarms.runtime.backoff import Backoff
@@ -85,10 +85,10 @@ class Handover:
 
 def _why_left(arrival: Incoming) -> str:
     match arrival.event:
-        case events.UpdateIgnored(reason=reason):
+        case chat_events.UpdateIgnored(reason=reason):
             return reason
-        case events.UserMessageReceived(text=text) if _ANY_COMMAND.match(text):
+        case chat_events.UserMessageReceived(text=text) if _ANY_COMMAND.match(text):
             return "it is a command for Hermes"
-        case events.UserMessageReceived() | events.CommandReceived():
+        case chat_events.UserMessageReceived() | chat_events.CommandReceived():
             return ""
     return "" if arrival.typed_in else "it is a service message"

@@ -1,4 +1,4 @@
-"""The chat's write budget, which all topics share: a sliding minute, and one write at a time.
+"""The write budget, which all topics of a chat share: a sliding minute, and one write at a time.
 
 A writer keeps its turn until its result is committed, so a crash can repeat one write at most.
 """
@@ -8,93 +8,178 @@ import math
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
-from datetime import timedelta
+from contextlib import asynccontextmanager, nullcontext, suppress
 from enum import IntEnum
 
 from telegram.error import RetryAfter
 
-WINDOW_SECONDS = 60
+from openarms.core.chat_events import CommandReceived, UserMessageReceived
+from openarms.runtime.broker import Commit
+from openarms.telegram import client
+
+# A person counts as talking for this long after each message.
+TALKING_SECONDS = 120
+# Reactions, typing and deletes are not known to count as writes.
+LIGHT_PER_MINUTE = 40
+_PRIVATE_WRITES = _PRIVATE_SECONDS = 4
 
 
 class Priority(IntEnum):
     COMMAND = 0
     ANSWER = 1
-    BOARD = 2
+    DECISION = 2
+    RESULT = 3
+    CARD = 4
+    PROGRESS = 5
 
 
 # The most of a minute that each may use together with those after it, so that one before it finds room.
-_SHARES = {Priority.COMMAND: 1, Priority.ANSWER: 0.85, Priority.BOARD: 0.5}
+_QUIET_SHARES = (1, 0.95, 0.85, 0.8, 0.8, 0.3)
+_TALKING_SHARES = (1, 0.95, 0.65, 0.6, 0.6, 0.3)
+# Results and cards take turns, or a stream of either would starve the other. Progress lets both go first.
+_PATIENCE_SECONDS = {Priority.RESULT: 0, Priority.CARD: 0, Priority.PROGRESS: 45}
 
 
 class Budget:
     """Says how long a write has to wait. A limit of 0 leaves only Telegram's own pauses."""
 
-    def __init__(self, per_minute: int, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
-        self._writes = [deque[float](maxlen=math.ceil(per_minute * _SHARES[level])) for level in Priority]
-        self._paused_until = -math.inf
+    def __init__(
+        self,
+        limit: int,
+        clock: Callable[[], float] = time.monotonic,
+        *,
+        seconds: float = 60,
+        within: "Budget | None" = None,
+    ) -> None:
+        self.clock = clock
+        self._limit, self._seconds, self._within = limit, seconds, within
+        self._writes = deque[tuple[float, Priority]](maxlen=limit)
+        self._paused_until = self._talking_until = -math.inf
 
     def spend(self, priority: Priority) -> None:
-        for window in self._writes[: priority + 1]:
-            window.append(self._clock())
+        self._writes.append((self.clock(), priority))
 
     def pause(self, seconds: float) -> None:
-        self._paused_until = max(self._paused_until, self._clock() + seconds)
+        self._paused_until = max(self._paused_until, self.clock() + seconds)
+
+    def hear(self) -> None:
+        self._talking_until = self.clock() + TALKING_SECONDS
 
     def delay(self, priority: Priority) -> float:
-        full = (window for window in self._writes[: priority + 1] if window and len(window) == window.maxlen)
-        free_at = max([self._paused_until, *(window[0] + WINDOW_SECONDS for window in full)])
-        return max(0, free_at - self._clock())
+        while_talking = min(self._room_at(priority, _TALKING_SHARES), self._talking_until)
+        paused = max(self._paused_until, self._within._paused_until if self._within else -math.inf)
+        return max(0, max(paused, while_talking, self._room_at(priority, _QUIET_SHARES)) - self.clock())
+
+    def _room_at(self, priority: Priority, shares: tuple[float, ...]) -> float:
+        at = -math.inf
+        for level in range(priority + 1 if self._limit else 0):
+            times = [moment for moment, spent in self._writes if spent >= level]
+            if len(times) >= (most := math.ceil(self._limit * shares[level])):
+                at = max(at, times[-most] + self._seconds)
+        return at
 
 
 class Pacer:
-    def __init__(self, budget: Budget) -> None:
-        self._budget = budget
+    def __init__(self, budget: Budget, writing: asyncio.Lock | None = None) -> None:
+        self.budget = budget
+        self._writing = writing
         self._lines = [deque[object]() for _ in Priority]
+        self._served = dict.fromkeys(_PATIENCE_SECONDS, budget.clock())
         self._busy = False
         self._changed = asyncio.Event()
 
     @asynccontextmanager
-    async def turn(self, priority: Priority, *, counts: bool = True) -> AsyncIterator[None]:
-        """Writers go by priority, and equals in their order. A 429 raised inside pauses them all."""
-        await self._wait(priority)
-        self._busy = True
+    async def turn(self, priority: Priority, *, long: bool = False) -> AsyncIterator[bool]:
+        """Writers go by priority, and equals in their order. A 429 raised inside pauses them all.
+
+        It yields whether the budget held this one up. A `long` one, such as an upload, holds up nobody.
+        """
+        held_up = await self._wait(priority)
+        spent = True
+        if long:
+            self.budget.spend(priority)
+        else:
+            self._busy = True
         try:
-            yield
+            async with self._writing if self._writing and not long else nullcontext():
+                yield held_up
         except RetryAfter as flood:
-            wait = flood.retry_after
-            self._budget.pause(wait.total_seconds() if isinstance(wait, timedelta) else wait)
+            self.budget.pause(client.retry_after(flood))
+            raise
+        except Unwanted:
+            spent = False
             raise
         finally:
-            # Counted at the end: Telegram's own minute began somewhere within the call.
-            if counts:
-                self._budget.spend(priority)
-            self._busy = False
+            # Counted at the end, and an upload at both: Telegram's minute began somewhere within the call.
+            if spent:
+                self.budget.spend(priority)
+                self._served[priority] = self.budget.clock()
+            if not long:
+                self._busy = False
             self._notify()
 
-    async def close(self) -> None:
-        """Wait for the write under way, and allow no other."""
-        self._budget.pause(math.inf)
-        while self._busy:
-            await self._changed.wait()
-
-    async def _wait(self, priority: Priority) -> None:
-        ticket, line = object(), self._lines[priority]
+    async def _wait(self, priority: Priority) -> bool:
+        ticket, line, held_up = object(), self._lines[priority], False
         line.append(ticket)
         try:
             while True:
-                first = line[0] is ticket and not any(self._lines[:priority])
-                delay = self._budget.delay(priority) if first and not self._busy else None
-                if delay == 0:
-                    return
+                delay = self.budget.delay(priority)
+                held_up = held_up or delay > 0
+                if not delay and not self._busy and line[0] is ticket and self._next() is priority:
+                    return held_up
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(delay and min(delay, WINDOW_SECONDS)):
+                    async with asyncio.timeout(min(delay, 60) or None):
                         await self._changed.wait()
         finally:
             line.remove(ticket)
             self._notify()
 
+    def _next(self) -> Priority | None:
+        def rank(priority: Priority) -> tuple[int, float]:
+            if priority not in _PATIENCE_SECONDS:
+                return priority, 0
+            return Priority.RESULT, self._served[priority] + _PATIENCE_SECONDS[priority]
+
+        ready = (level for level in Priority if self._lines[level] and not self.budget.delay(level))
+        return min(ready, key=rank, default=None)
+
     def _notify(self) -> None:
         changed, self._changed = self._changed, asyncio.Event()
         changed.set()
+
+
+class Unwanted(Exception):
+    """Raised within a turn by a writer that finds nothing left to write. The turn costs nothing."""
+
+
+class Pacers:
+    """One for each chat's writes, and one for its light calls, which wait out the chat's 429 as well."""
+
+    def __init__(self, per_minute: int) -> None:
+        self._per_minute = per_minute
+        self._writing = asyncio.Lock()
+        self._chats: dict[int, tuple[Pacer, Pacer]] = {}
+
+    def writes(self, chat: int) -> Pacer:
+        return self._of(chat)[0]
+
+    def light(self, chat: int) -> Pacer:
+        return self._of(chat)[1]
+
+    def _of(self, chat: int) -> tuple[Pacer, Pacer]:
+        if chat not in self._chats:
+            paced = bool(self._per_minute)
+            private = Budget(_PRIVATE_WRITES * paced, seconds=_PRIVATE_SECONDS)
+            budget = private if chat > 0 else Budget(self._per_minute)
+            light = Budget(LIGHT_PER_MINUTE * paced, within=budget)
+            self._chats[chat] = Pacer(budget, self._writing), Pacer(light)
+        return self._chats[chat]
+
+    def take(self, commit: Commit) -> None:
+        for logged in commit.log:
+            if isinstance(logged.event, UserMessageReceived | CommandReceived):
+                self.writes(logged.event.place.chat).budget.hear()
+
+    async def close(self) -> None:
+        """Wait for the write under way, and allow no other."""
+        await self._writing.acquire()

@@ -4,20 +4,21 @@ Nothing here waits for a write: a full budget or a hung send never holds input u
 """
 
 import asyncio
+from dataclasses import replace
 from typing import Any
 
 import structlog
 from telegram import Bot
 from telegram.error import Conflict, InvalidToken, TelegramError
 
-from openarms.core import events
+from openarms.core import chat_events
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
 from openarms.telegram.taps import Taps
 from openarms.telegram.updates import Incoming, UpdateReader
 
 LONG_POLL_SECONDS = 25
-_KINDS = ["message", "callback_query"]
+_KINDS = ["message", "edited_message", "callback_query"]
 
 log = structlog.get_logger(__name__)
 
@@ -64,6 +65,7 @@ class Poller:
 
     async def _store(self, updates: list[Any], tasks: asyncio.TaskGroup) -> None:
         arrivals = [self._read(update) for update in updates]
+        arrivals = [*map(_marked, arrivals, [*arrivals[1:], None])]
         replies = await asyncio.gather(*(self._engine.submit(a.event, key=a.key) for a in arrivals))
         for arrival, reply in zip(arrivals, replies, strict=True):
             if arrival.tap:
@@ -76,11 +78,24 @@ class Poller:
 
     def _read(self, update: Any) -> Incoming:
         arrival = self._reader.read(update)
-        if self._skipping and isinstance(arrival.event, events.UserMessageReceived | events.CommandReceived):
-            arrival = Incoming(events.UpdateIgnored("the backlog was skipped"), arrival.key)
-        if isinstance(arrival.event, events.UpdateIgnored):
+        if self._skipping and isinstance(
+            arrival.event, chat_events.UserMessageReceived | chat_events.CommandReceived
+        ):
+            arrival = Incoming(chat_events.UpdateIgnored("the backlog was skipped"), arrival.key)
+        if isinstance(arrival.event, chat_events.UpdateIgnored):
             log.info("telegram.update_ignored", reason=arrival.event.reason)
         return arrival
+
+
+def _marked(arrival: Incoming, following: Incoming | None) -> Incoming:
+    """A client sends the comment on a forward just before it, as a message of its own."""
+    said, then = arrival.event, following and following.event
+    if isinstance(said, chat_events.UserMessageReceived) and isinstance(
+        then, chat_events.UserMessageReceived
+    ):
+        leads = then.forwarded and (then.place, then.author) == (said.place, said.author)
+        return replace(arrival, event=replace(said, leads=leads))
+    return arrival
 
 
 def _ids(updates: list[Any]) -> list[int]:

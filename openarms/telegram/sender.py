@@ -1,216 +1,141 @@
-"""Sends answers and notices. Within a topic they keep their order, but for replies to commands, which go
-first. None is given up while there is any hope of it arriving.
+"""Sends answers, notices and views. Those of one priority keep their order within a topic, and each topic
+has one place in the line for the budget, so none starves another.
+
+What has waited for the budget is brought up to date: it is dropped if it no longer holds, and takes along
+whatever has gathered behind it.
 """
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import structlog
-from telegram import Bot, InputMediaPhoto, Message
-from telegram.error import BadRequest, TelegramError
-from telegramify_markdown import split_entities
+from telegram.error import BadRequest
 
-from openarms.core.actions import CloseAsk, RemovePost, SendAnswer, SendNotice, SendView, ShowAsk
-from openarms.core.ask import Ask, AskKind, Shown
-from openarms.core.ask_events import AskShown
-from openarms.core.events import Input, MessageRefused, MessageSent
+from openarms.core.actions import SendAnswer, SendNotice, SendView
+from openarms.core.chat_events import MessageRefused, MessageSent
 from openarms.core.fleet import Place
 from openarms.core.notices import View
-from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
-from openarms.telegram import asks, buttons, client
-from openarms.telegram.content import Composer, Content
-from openarms.telegram.pacer import Pacer, Priority
+from openarms.telegram import markdown
+from openarms.telegram.content import WITH_ITS_BUTTONS, Composer, Content
+from openarms.telegram.pacer import Priority, Unwanted
+from openarms.telegram.writer import Writer
 from openarms.wording import Wording
 
 # In UTF-16 units, the strictest way in which Telegram might count.
 MAX_TEXT = 4096
-_UPLOAD_SECONDS = 300
+_BETWEEN = "\n\n⸻\n\n"
 
 log = structlog.get_logger(__name__)
+Sending = Job[SendAnswer | SendNotice | SendView]
+
+
+@dataclass(slots=True)
+class _Line:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    jobs: list[Sending] = field(default_factory=list)
 
 
 class Sender:
-    def __init__(self, engine: Engine, bot: Bot, pacer: Pacer, wording: Wording, composer: Composer) -> None:
+    def __init__(self, engine: Engine, writer: Writer, wording: Wording, composer: Composer) -> None:
         self._composer = composer
         self._engine = engine
-        self._bot = bot
-        self._pacer = pacer
+        self._writer = writer
         self._wording = wording
-        self._topics: defaultdict[tuple[Place, Priority], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._lines: defaultdict[tuple[Place, Priority], _Line] = defaultdict(_Line)
 
-    async def send(self, job: Job[SendAnswer | SendNotice | SendView]) -> None:
+    def line(self, place: Place, priority: Priority) -> asyncio.Lock:
+        return self._lines[place, priority].lock
+
+    async def send(self, job: Sending) -> None:
         priority = _priority(job.action)
-        async with self._topics[job.action.place, priority]:
-            await self._send(job, await self._composer.compose(job.action), priority)
-
-    async def show_ask(self, job: Job[ShowAsk]) -> None:
-        if not (ask := self._engine.state.asks.get(job.action.ask)):
-            return
-        place = self._engine.state.sessions[ask.asked_in].place or self._engine.state.fleet.general
-        # An agent stands still until it is answered, and a key's picture is awaited like a command's reply.
-        priority = Priority.COMMAND if ask.kind is AskKind.SCREEN or ask.shown else Priority.ANSWER
-        async with self._topics[place, priority]:
-            content = await asks.content(self._wording, ask)
-            if ask.shown and content.photo and await self._change_picture(ask.shown, content, priority):
-                return
-
-            def shown(place: Place, message: int) -> AskShown:
-                return AskShown(ask.id, Shown(place, message, bool(content.file or content.photo)))
-
-            if self._engine.state.asks.get(ask.id):
-                await self._deliver(place, content, priority, job=job, result=shown)
-
-    async def _change_picture(self, shown: Shown, content: Content, priority: Priority) -> bool:
-        assert content.photo
-        media = InputMediaPhoto(content.photo, content.text)
-        markup = buttons.keyboard(content.buttons, self._wording)
+        line = self._lines[job.action.place, priority]
+        line.jobs.append(job)
         try:
-            await self._write(
-                lambda: self._bot.edit_message_media(
-                    media, shown.place.chat, shown.message, reply_markup=markup
-                ),
-                priority,
-            )
-        except BadRequest as error:
-            return client.says(error, "message is not modified")
-        return True
+            async with line.lock:
+                repeated = isinstance(job.action, SendView) and any(
+                    j.action == job.action for j in line.jobs[1:]
+                )
+                if not (job.finished or repeated) and (content := await self._composer.compose(job.action)):
+                    await self._send(job, content, priority, line)
+        finally:
+            line.jobs.remove(job)
 
-    async def close_ask(self, job: Job[CloseAsk]) -> None:
-        ask, shown = await self._engine.store.find(Ask, job.action.ask), job.action.shown
-        assert ask
-        text = asks.text(self._wording, ask)
-
-        async def edit() -> None:
-            if shown.captioned:
-                await self._bot.edit_message_caption(shown.place.chat, shown.message, caption=text)
-            else:
-                await client.edit(self._bot, shown.place, shown.message, text)
-
-        with suppress(BadRequest):
-            await self._write(edit)
-
-    async def remove_post(self, job: Job[RemovePost]) -> None:
-        post = job.action.post
-        try:
-            await self._write(lambda: self._bot.delete_message(post.place.chat, post.message), counts=False)
-        except BadRequest as error:
-            if client.says(error, "not found"):
-                return
-            # Telegram keeps a message that is over 48 hours old, so it becomes a pointer.
-            lane = self._wording.lane(job.action.moved_to)
-            text = self._wording.say("card", "moved", title=post.text.partition("\n")[0], lane=lane)
-            with suppress(BadRequest):
-                await self._write(lambda: self._bot.edit_message_text(text, post.place.chat, post.message))
-
-    async def _send(
-        self, job: Job[SendAnswer | SendNotice | SendView], whole: Content, priority: Priority
-    ) -> None:
+    async def _send(self, job: Sending, whole: Content, priority: Priority, line: _Line) -> None:
         place = job.action.place
-        *first, last = [part for part, _ in split_entities(whole.text, [], MAX_TEXT)]
+        *first, last = [whole.rich] if whole.file else markdown.split(whole.rich, MAX_TEXT) or [whole.rich]
         for number, part in enumerate(first, 1):
             key = f"sent:{job.key}:{number}"
             if not (job.resumed and await self._engine.store.has_receipt(key)):
-                place = await self._deliver(
-                    place, Content(part, card=whole.card, silent=whole.silent), priority, key=key
-                )
-        await self._deliver(place, replace(whole, text=last), priority, job=job)
+                place = await self._part(place, replace(whole, rich=part, buttons=()), priority, key)
+        first_draft = replace(whole, rich=last)
+        taken, sent = [job], first_draft
 
-    async def _deliver(
-        self,
-        place: Place,
-        content: Content,
-        priority: Priority,
-        *,
-        key: str | None = None,
-        job: Job[object] | None = None,
-        result: Callable[[Place, int], Input] | None = None,
-    ) -> Place:
-        """Send one message and return where it went. Its commit leaves `key` behind, or ends `job`."""
+        def update() -> Content:
+            nonlocal sent
+            current = self._composer.notice(job.action) if isinstance(job.action, SendNotice) else first_draft
+            if not current:
+                raise Unwanted
+            del taken[1:]
+            sent = self._with_followers(current if _fits(current) else first_draft, line.jobs[1:], taken)
+            return sent
 
-        async def record(event: Input) -> None:
-            await (job.finish(event) if job else self._engine.submit(event, key=key))
-
-        async def send() -> None:
-            try:
-                message = await self._request(place, content)
-            except BadRequest as error:
-                if place.thread is None and client.says(error, "topic_closed"):
-                    raise TelegramError("General is closed, and there is nowhere else to send") from error
-                raise
-            id = message.message_id
-            await record(result(place, id) if result else MessageSent(place, id, content.card))
+        async def record(place: Place, message: int) -> None:
+            others = (other.finish() for other in taken[1:])
+            await asyncio.gather(job.finish(MessageSent(place, message, sent.card)), *others)
 
         try:
-            await self._write(send, priority)
+            await self._writer.deliver(place, sent, priority, record, None if first else update)
         except BadRequest as error:
-            if place.thread and (client.topic_is_gone(error) or client.says(error, "topic_closed")):
-                general = replace(place, thread=None)
-                session = self._engine.state.sessions.get(place.session_id)
-                topic = session.title if session else ""
-                await self._deliver(
-                    general, Content(self._wording.say("send", "detour", topic=topic)), priority
-                )
-                return await self._deliver(general, content, priority, key=key, job=job, result=result)
-            log.error("telegram.message_refused", error=str(error))
-            with suppress(BadRequest):
-                word = self._wording.say("send", "refused", error=error)
-                await self._write(
-                    lambda: self._bot.send_message(place.chat, word, message_thread_id=place.thread),
-                    priority,
-                )
-            await record(MessageRefused(content.text, str(error)))
-        return place
+            await job.finish(await self._refused(place, whole, priority, error))
 
-    async def _request(self, place: Place, content: Content) -> Message:
-        common: dict[str, Any] = {
-            "message_thread_id": place.thread,
-            "reply_markup": buttons.keyboard(content.buttons, self._wording),
-            "disable_notification": content.silent,
-        }
-        if content.photo:
-            return await self._bot.send_photo(place.chat, content.photo, content.text, **common)
-        if content.file:
-            name, data = content.file
-            return await self._bot.send_document(
-                place.chat, data, content.text, filename=name, write_timeout=_UPLOAD_SECONDS, **common
-            )
-        return await self._bot.send_message(
-            place.chat, content.text, link_preview_options=client.NO_PREVIEW, **common
-        )
+    async def _part(self, place: Place, content: Content, priority: Priority, key: str) -> Place:
+        async def record(place: Place, message: int) -> None:
+            await self._engine.submit(MessageSent(place, message, content.card), key=key)
 
-    async def _write(
-        self,
-        request: Callable[[], Awaitable[object]],
-        priority: Priority = Priority.BOARD,
-        *,
-        counts: bool = True,
-    ) -> None:
-        """Repeat a request until it succeeds or is refused for good."""
-        backoff = Backoff()
-        while True:
-            try:
-                async with self._pacer.turn(priority, counts=counts):
-                    await request()
-            except TelegramError as error:
-                if client.is_final(error):
-                    raise
-                log.warning("telegram.write_failed", error=str(error), retry_in=backoff.next)
-                await backoff.wait()
-            else:
-                return
+        try:
+            return await self._writer.deliver(place, content, priority, record)
+        except BadRequest as error:
+            await self._engine.submit(await self._refused(place, content, priority, error), key=key)
+            return place
+
+    def _with_followers(self, content: Content, waiting: list[Sending], taken: list[Sending]) -> Content:
+        """Buttons belong to one message, so only what has none is merged."""
+        for job in (job for job in waiting if not job.finished):
+            if content.buttons or content.file or isinstance(job.action, SendView):
+                break
+            if not (follower := self._composer.brief(job.action)):
+                break
+            rich = markdown.join([content.rich, follower.rich], _BETWEEN)
+            card = content.card if content.card == follower.card else None
+            merged = Content(rich, card=card, silent=content.silent and follower.silent)
+            if follower.buttons or not _fits(merged):
+                break
+            content = merged
+            taken.append(job)
+        return content
+
+    async def _refused(
+        self, place: Place, content: Content, priority: Priority, error: BadRequest
+    ) -> MessageRefused:
+        log.error("telegram.message_refused", error=str(error))
+        await self._writer.say(place, self._wording.say("send", "refused", error=error), priority)
+        return MessageRefused(content.rich.text, str(error))
+
+
+def _fits(content: Content) -> bool:
+    return len(markdown.split(content.rich, MAX_TEXT)) == 1
 
 
 def _priority(action: SendAnswer | SendNotice | SendView) -> Priority:
+    if isinstance(action, SendAnswer):
+        return Priority.ANSWER if action.awaited else Priority.RESULT
     if isinstance(action, SendView):
-        return Priority.ANSWER if action.view is View.DIGEST else Priority.COMMAND
-    return (
-        Priority.COMMAND
-        if isinstance(action, SendNotice) and action.notice.answers_a_command
-        else Priority.ANSWER
-    )
+        return Priority.COMMAND if action.for_owner and action.view is not View.DIGEST else Priority.RESULT
+    if action.notice.answers_a_command:
+        return Priority.COMMAND
+    if action.notice.answers_a_message:
+        return Priority.ANSWER
+    return Priority.DECISION if action.buttons or action.notice in WITH_ITS_BUTTONS else Priority.RESULT

@@ -8,14 +8,15 @@ import structlog
 from telegram import Bot, BotCommand, BotCommandScopeChat
 from telegram.error import BadRequest, TelegramError
 
-from openarms.core.events import SummaryPosted
+from openarms.core.chat_events import SummaryPosted
+from openarms.core.fleet import Place
 from openarms.core.model import Summary
 from openarms.core.notices import Command
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.broker import Commit
 from openarms.runtime.engine import Engine
 from openarms.telegram import client
-from openarms.telegram.pacer import Pacer, Priority
+from openarms.telegram.pacer import Pacers, Priority, Unwanted
 from openarms.telegram.sender import MAX_TEXT
 from openarms.wording import Wording, status
 
@@ -30,16 +31,19 @@ log = structlog.get_logger(__name__)
 
 class PinnedSummary:
     def __init__(
-        self, engine: Engine, bot: Bot, pacer: Pacer, wording: Wording, writes_per_minute: int
+        self, engine: Engine, bot: Bot, pacers: Pacers, wording: Wording, writes_per_minute: int
     ) -> None:
         self._engine = engine
         self._bot = bot
-        self._pacer = pacer
+        self._pacers = pacers
         self._wording = wording
         self._rest = 60 / (writes_per_minute * _SHARE) if writes_per_minute else 0
-        self._place = engine.state.fleet.general
         self._changed = asyncio.Event()
         self._may_pin = True
+
+    @property
+    def _place(self) -> Place:
+        return self._engine.state.general
 
     def take(self, commit: Commit) -> None:
         changes = commit.changes
@@ -59,6 +63,8 @@ class PinnedSummary:
                     await self._write()
                 await self._pin()
                 await asyncio.sleep(self._rest if outdated else 0)
+            except Unwanted:
+                pass
             except TelegramError as error:
                 log.warning("summary.write_failed", error=str(error), retry_in=backoff.next)
                 self._changed.set()
@@ -74,7 +80,7 @@ class PinnedSummary:
 
     def _shown(self) -> Summary | None:
         shown = self._engine.state.summaries.get(SUMMARY)
-        return shown if shown and shown.place == self._place else None
+        return shown if shown and shown.message and shown.place == self._place else None
 
     def _outdated(self) -> str | None:
         """The text that it should have. It is first posted when there is something to say."""
@@ -84,12 +90,14 @@ class PinnedSummary:
         return text if (shown.text != text if shown else listed) else None
 
     async def _write(self) -> None:
-        async with self._pacer.turn(Priority.BOARD):
+        async with self._pacers.writes(self._place.chat).turn(Priority.PROGRESS):
             if not (text := self._outdated()):
-                return
-            shown = self._shown()
-            if shown and await client.edit(self._bot, self._place, shown.message, text):
-                summary = replace(shown, text=text)
+                raise Unwanted
+            if shown := self._shown():
+                there = await client.edit(self._bot, self._place, shown.message, text)
+                # If it is gone, posting it anew is another write, and takes another turn.
+                summary = replace(shown, text=text, message=shown.message if there else 0)
+                self._changed.set()
             else:
                 summary = Summary(SUMMARY, self._place, await client.post(self._bot, self._place, text), text)
             await self._engine.submit(SummaryPosted(summary))
@@ -100,7 +108,7 @@ class PinnedSummary:
         if not (shown := self._shown()) or shown.pinned or not self._may_pin:
             return
         try:
-            async with self._pacer.turn(Priority.BOARD):
+            async with self._pacers.writes(self._place.chat).turn(Priority.PROGRESS):
                 await self._bot.pin_chat_message(self._place.chat, shown.message, disable_notification=True)
         except BadRequest as error:
             # Not modified: it was pinned just before a crash.

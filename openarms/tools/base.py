@@ -5,14 +5,15 @@ from abc import abstractmethod
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Protocol, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, PrivateAttr
 
 from openarms.core import events
 from openarms.core.card import Card
 from openarms.core.fleet import Role, SeatSpec
+from openarms.core.model import Session
 from openarms.core.state import State
 from openarms.home import Home
 from openarms.plain_text import without_controls
@@ -52,6 +53,12 @@ ANY_CASE = BeforeValidator(_folded)
 ONE_OR_MORE = BeforeValidator(_listed)
 
 
+class ThreadReader(Protocol):
+    async def refresh(self) -> str: ...
+
+    async def read(self, session: Session, limit: int) -> tuple[list[str], str]: ...
+
+
 @dataclass(frozen=True, slots=True)
 class Means:
     """What tools have to work with."""
@@ -62,6 +69,7 @@ class Means:
     zone: ZoneInfo
     # Names the present content of a card's work.
     look: Callable[[Card], Awaitable[str | None]]
+    threads: ThreadReader
 
     @property
     def state(self) -> State:
@@ -74,11 +82,20 @@ class Tool(BaseModel):
     name: ClassVar[str]
     roles: ClassVar[tuple[Role, ...]]
 
+    # The same for a call that is repeated.
+    _key: str = PrivateAttr("")
+
+    @classmethod
+    def called(cls, arguments: object, key: str) -> Self:
+        request = cls.model_validate(arguments)
+        request._key = key
+        return request
+
     @abstractmethod
     async def run(self, means: Means, caller: SeatSpec) -> events.Input | str:
         """The event that this call amounts to or, from a tool that only reads, its answer."""
 
-    def afterword(self, means: Means) -> str:
+    async def afterword(self, means: Means) -> str:
         """Added to the reply to an event that was granted."""
         return ""
 

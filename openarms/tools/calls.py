@@ -27,7 +27,7 @@ async def call(means: Means, caller: SeatSpec, call_id: str, name: str, argument
         arguments = {key: value for key, value in arguments.items() if value is not None}
     key = f"tool:{caller.name}:{call_id}"
     try:
-        request = tool.model_validate(arguments)
+        request = tool.called(arguments, key)
         outcome = await request.run(means, caller)
     except ValidationError as error:
         return await reject("invalid_args", f"Nothing was done. {'; '.join(plain_errors(error))}.")
@@ -39,4 +39,4 @@ async def call(means: Means, caller: SeatSpec, call_id: str, name: str, argument
     if isinstance(outcome, str):
         return Reply(outcome)
     reply = await means.engine.submit(outcome, key=key)
-    return reply if reply.refused else Reply(f"{reply.text}\n{request.afterword(means)}".strip())
+    return reply if reply.refused else Reply(f"{reply.text}\n{await request.afterword(means)}".strip())

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 
 from pydantic import AfterValidator, Field
 
-from openarms.core import briefs, cards, contracts, events, verdicts
+from openarms.core import briefs, cards, chat_events, contracts, events, verdicts
 from openarms.core.card import Verdict
 from openarms.core.card_events import CardRequested, VerdictGiven, WorkDelegated
 from openarms.core.fleet import Role, SeatSpec
@@ -152,7 +152,7 @@ class _CardOrSeat(PmTool):
         if bool(self.card) == bool(self.seat):
             raise Refusal("Nothing was done. Give either a card or a seat.")
         if self.seat:
-            return events.SeatRequested(self.verb, self.seat, Actor.PM, self.reason)
+            return chat_events.SeatRequested(self.verb, self.seat, Actor.PM, self.reason)
         return CardRequested(self.verb, self.card, Actor.PM, self.reason)
 
 

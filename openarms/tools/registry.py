@@ -1,7 +1,7 @@
 """Every tool, by its name."""
 
 from openarms.core.fleet import Role
-from openarms.tools import pm, schedule, worker
+from openarms.tools import pm, schedule, threads, worker
 from openarms.tools.base import Tool
 
 _ALL: tuple[type[Tool], ...] = (
@@ -18,6 +18,7 @@ _ALL: tuple[type[Tool], ...] = (
     worker.ReportWork,
     worker.Ask,
     worker.ProposeAction,
+    *threads.ALL,
 )
 TOOLS = {tool.name: tool for tool in _ALL}
 

@@ -44,7 +44,7 @@ class ManageSchedule(Tool):
 
     async def run(self, means: Means, caller: SeatSpec) -> events.Input | str:
         if self.action is _Action.LIST:
-            return self.afterword(means)
+            return await self.afterword(means)
         if self.action is not _Action.CREATE:
             return events.ScheduleRequested(Verb(self.action), self.title)
         if not self.prompt.strip() or bool(self.cron) == bool(self.at or self.every):
@@ -62,7 +62,7 @@ class ManageSchedule(Tool):
             raise Refusal(f"Nothing was done. {error}") from None
         return events.ScheduleAdded(caller.name, title, self.prompt, due, every, self.cron)
 
-    def afterword(self, means: Means) -> str:
+    async def afterword(self, means: Means) -> str:
         def local(moment: float) -> str:
             return f"{datetime.fromtimestamp(moment, means.zone):%a %Y-%m-%d %H:%M}"
 

@@ -37,6 +37,9 @@ class Wording:
     def fill(self, group: str, name: str, values: Mapping[str, str], limit: int = EXCERPT) -> str:
         """For values from the reducer, which gives a `time` and a `duration` in seconds."""
         shown = {key: excerpt(value, limit) for key, value in values.items()}
+        # What a tap decides on is shown whole.
+        if "whole" in values:
+            shown["whole"] = values["whole"]
         if "time" in values:
             shown["time"] = self.moment(float(values["time"]))
         if "duration" in values:

@@ -52,7 +52,7 @@ def _messages(
     def topic(session_id: str) -> str:
         return state.sessions[session_id].title or wording.say("status", "general")
 
-    runs = [run for run in state.runs if run.kind is not RunKind.WORK and not run.card]
+    runs = [run for run in state.runs if run.kind not in (RunKind.WORK, RunKind.NOTE) and not run.card]
     for session in dict.fromkeys(run.asked_in for run in runs if run.status is RunStatus.WAITING_HUMAN):
         yield Item(Section.WAITING_FOR_YOU, topic(session), wording.say("status", "old_message"), Actor.OWNER)
     waiting = Counter((run.asked_in, run.seat) for run in runs if run.status is not RunStatus.WAITING_HUMAN)

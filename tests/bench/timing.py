@@ -42,9 +42,9 @@ async def timed(name, count, operation):
 
 
 @asynccontextmanager
-async def new_rig():
+async def new_rig(forum=None):
     with tempfile.TemporaryDirectory(prefix="openarms-bench-") as folder:
-        async with open_rig(Path(folder)) as rig:
+        async with open_rig(Path(folder), forum) as rig:
             yield rig
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 
-from openarms.core import actions, assignment, events, standing
+from openarms.core import actions, assignment, chat_events, events, standing
 from openarms.core.card import Stage
 from openarms.core.card_events import CardRequested
 from openarms.core.model import Actor, Lane, RunStatus, TimerKind
@@ -38,9 +38,11 @@ class Watched(Outside):
             )
             self.taps[button.card].add((button.verb, self.offered[button]))
         elif button.seat:
-            tap = events.SeatRequested(button.verb, button.seat, Actor.OWNER, "", GENERAL, button.subject)
+            tap = chat_events.SeatRequested(
+                button.verb, button.seat, Actor.OWNER, "", GENERAL, button.subject
+            )
         else:
-            tap = events.OldMessageDecided(button.subject, button.verb is Verb.DELIVER)
+            tap = chat_events.OldMessageDecided(button.subject, button.verb is Verb.DELIVER)
         return self.feed(tap)
 
     def reduce(self, event, nonce):
@@ -75,15 +77,15 @@ class Watched(Outside):
             if isinstance(logged.event, ENDINGS):
                 self.only_once("ended", logged.run_id)
             elif isinstance(logged.event, events.LLMCallStarted):
-                self.only_once("confirmed", logged.run_id)
+                self.only_once("confirmed", step.runs[logged.run_id].turn_id)
 
     def nothing_is_typed_twice(self, step):
         """A turn goes to a second launch only if the first died without having confirmed it."""
         for action in step.actions.values():
             if isinstance(action, actions.TypeTurn):
-                self.only_once("typed", action)
-                assert not {("confirmed", action.run_id), ("ended", action.run_id)} & self.once
                 seat = step.seat_of(action.launch)
+                self.only_once("typed", action.launch, seat.turn.turn_id)
+                assert not {("confirmed", seat.turn.turn_id), ("ended", action.run_id)} & self.once
                 if seat.turn.card:
                     self.worked_on.add((seat.turn.card, seat.id))
         # A firing that met a usage limit ends, and goes on as a new run.

@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from openarms.core import events
+from openarms.core import chat_events, events
 from openarms.core.actions import PressKeys, SendAnswer, ShowAsk, TypeTurn
 from openarms.core.ask import Act, AskKind, Shown, Sight
 from openarms.core.ask_events import AskPressed, AskShown, ScreenSeen
@@ -103,7 +103,7 @@ def test_a_reply_to_a_question_arrives_once_however_the_turn_ends():
 def test_a_turn_goes_on_in_its_own_conversation_after_new():
     world = at_a_question()
     launch = world.state.seats["pm"].launch
-    world.feed(events.CommandReceived(Command.NEW, "", GENERAL, world.now))
+    world.feed(chat_events.CommandReceived(Command.NEW, "", GENERAL, world.now))
     world.hook("pm", "error", "The turn was interrupted.")
 
     assert (world.state.seats["pm"].launch, world.run_of("pm").text) == (launch, "Deploy it")

@@ -1,4 +1,4 @@
-from openarms.core import card_events, cards, events
+from openarms.core import card_events, cards, chat_events, events
 from openarms.core.actions import LaunchSeat, SendAnswer, TypeTurn
 from openarms.core.card import Evidence, Report, Stage
 from openarms.core.fleet import Check, Place, Role, SeatSpec
@@ -50,7 +50,7 @@ def test_a_run_cancelled_before_it_is_typed_frees_the_seat():
     world.say("one")
     world.say("two")
     run = world.run_of("pm")
-    world.feed(events.RunCancelRequested(run.id))
+    world.feed(chat_events.RunCancelRequested(run.id))
     world.feed(events.TurnWithdrawn(world.state.seats["pm"].launch, run.id))
     world.wait(20)
 

@@ -11,7 +11,7 @@ from hypothesis import event, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
-from openarms.core import events, standing
+from openarms.core import chat_events, events, standing
 from openarms.core.ask_events import AskAnswered
 from openarms.core.card import Post, Stage
 from openarms.core.card_events import CardChanged, Change
@@ -116,7 +116,7 @@ class Team(RuleBasedStateMachine):
     def somebody_steers_a_seat(self, verb, by_pm):
         card = self.card()
         seat = self.pick([self.seat().id, *(card.workers if card else ())])
-        self.world.feed(events.SeatRequested(verb, seat, Actor.PM if by_pm else Actor.OWNER))
+        self.world.feed(chat_events.SeatRequested(verb, seat, Actor.PM if by_pm else Actor.OWNER))
 
     @rule()
     def owner_taps_a_current_button(self):
@@ -158,7 +158,7 @@ class Team(RuleBasedStateMachine):
 
     @rule(place=st.sampled_from(PLACES), age=st.sampled_from([0, 0, 86400]))
     def owner_writes(self, place, age):
-        self.world.feed(events.UserMessageReceived("Hello.", "You", place, self.world.now - age))
+        self.world.feed(chat_events.UserMessageReceived("Hello.", "You", place, self.world.now - age))
 
     @rule(
         command=st.sampled_from([Command.STOP, Command.NEW, Command.SEAT, Command.STATUS]),
@@ -166,7 +166,7 @@ class Team(RuleBasedStateMachine):
     )
     def owner_commands(self, command, place):
         argument = self.pick(["", self.seat().id, card.id if (card := self.card()) else ""])
-        self.world.feed(events.CommandReceived(command, argument, place, self.world.now))
+        self.world.feed(chat_events.CommandReceived(command, argument, place, self.world.now))
 
     @rule(
         verb=st.sampled_from([None, Verb.PAUSE, Verb.RESUME, Verb.DELETE]),
@@ -209,7 +209,7 @@ class Team(RuleBasedStateMachine):
     @rule()
     def a_run_is_cancelled(self):
         if runs := list(self.world.state.runs):
-            self.world.feed(events.RunCancelRequested(self.pick(runs).id))
+            self.world.feed(chat_events.RunCancelRequested(self.pick(runs).id))
 
     @rule(seconds=st.sampled_from([12, 2, 40, 12, 600, 4000]))
     def nothing_answers_for(self, seconds):
@@ -226,7 +226,7 @@ class Team(RuleBasedStateMachine):
         for card in self.world.state.cards:
             if not card.post or card.post.lane is not card.lane:
                 post = Post(card.lane, GENERAL, -len(self.world.log), card.title)
-                self.world.feed(events.CardPosted(card.id, post))
+                self.world.feed(chat_events.CardPosted(card.id, post))
 
     @rule(down_for=st.sampled_from([0, 20, 8000]), change=st.sampled_from([None, "removed", "altered"]))
     def the_daemon_restarts(self, down_for, change):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from openarms.core import card_events, events
+from openarms.core import card_events, chat_events, events
 from openarms.core.actions import LaunchSeat, PrepareWork
 from openarms.core.card import Stage
 from openarms.core.notices import Command, Notice
@@ -245,7 +245,7 @@ def test_stop_reaches_a_pm_that_hangs_on_the_topics_card():
     world.hook("a", "answer", "Done.")
     world.checks_end("1", 0)
     world.take("pm")
-    world.feed(events.CommandReceived(Command.STOP, "", GENERAL, world.now))
+    world.feed(chat_events.CommandReceived(Command.STOP, "", GENERAL, world.now))
     world.boot("pm")
 
     assert world.notices() == [Notice.CARD_STOPPED, Notice.STOPPING, Notice.STOPPED]

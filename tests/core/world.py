@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import count
 
-from openarms.core import card_events, events, standing
+from openarms.core import card_events, chat_events, events, standing
 from openarms.core.actions import SendNotice
 from openarms.core.ask import Act, Permission
 from openarms.core.card import CheckResult, Evidence, Stage, Verdict
@@ -80,11 +80,11 @@ class World:
     # The owner
 
     def say(self, text, place=GENERAL, reply_to=None):
-        self.feed(events.UserMessageReceived(text, "You", place, self.now, reply_to=reply_to))
+        self.feed(chat_events.UserMessageReceived(text, "You", place, self.now, reply_to=reply_to))
 
     def reply(self, card, text):
         message = len(self.log)
-        self.feed(events.MessageSent(GENERAL, message, card))
+        self.feed(chat_events.MessageSent(GENERAL, message, card))
         self.say(text, reply_to=message)
 
     def tap(self, card, verb, seat=""):
@@ -92,7 +92,7 @@ class World:
         return self.feed(card_events.CardRequested(Verb(verb), card, Actor.OWNER, "", seat, GENERAL, version))
 
     def steer(self, seat, verb):
-        return self.feed(events.SeatRequested(Verb(verb), seat, Actor.OWNER))
+        return self.feed(chat_events.SeatRequested(Verb(verb), seat, Actor.OWNER))
 
     # The PM's tools
 

@@ -28,7 +28,7 @@ async def test_an_answer_goes_to_the_topic_that_asked(rig):
     await rig.settled()
 
     assert rig.said(plans) == ["re: in a topic", "re: after the renaming"]
-    assert rig.said() == ["re: in General", "re: a reply in General"]
+    assert rig.said() == ["re: in General", "re: a reply in General\n\n(This is a reply to “in General”.)"]
     headers = [turn.partition(" | turn: ")[0] for turn in pm.turns]
     assert headers[0].endswith("| from: You")
     assert headers[1] == "[OpenArms | topic: General | from: You"
@@ -67,7 +67,7 @@ async def test_only_owners_in_the_configured_chat_are_obeyed(rig):
     for number, fields in enumerate(
         [
             {"chat": {"id": -1009, "type": "supergroup"}},
-            {"chat": {"id": forum.owner.id, "type": "private"}},
+            {"chat": {"id": STRANGER.id, "type": "private"}, "from": owner | {"id": STRANGER.id}},
             {"from": owner | {"is_bot": True}},
             {"sender_chat": {"id": forum.chat_id, "type": "supergroup"}},
             {"from": None},
@@ -117,10 +117,10 @@ async def test_a_bad_update_is_kept_and_blocks_nothing(rig):
 async def test_an_attachment_is_not_dropped_in_silence(rig):
     pm = rig.add("pm", "echo")
     await rig.start()
-    photo = [{"file_id": "a", "file_unique_id": "b", "width": 1, "height": 1}]
+    dice = {"emoji": "🎲", "value": 3}
     link = [{"type": "text_link", "offset": 0, "length": 4, "url": "https://example.org/spec"}]
-    rig.forum.push_update(raw_message(rig.forum, 1, photo=photo))
-    rig.forum.push_update(raw_message(rig.forum, 2, photo=photo, caption="this one", caption_entities=link))
+    rig.forum.push_update(raw_message(rig.forum, 1, dice=dice))
+    rig.forum.push_update(raw_message(rig.forum, 2, dice=dice, caption="this one", caption_entities=link))
     rig.forum.push_update(raw_message(rig.forum, 3, rich_message={"blocks": []}))
     rig.forum.push_update(raw_message(rig.forum, 4, some_future_content={}))
     rig.forum.push_update(raw_message(rig.forum, 5, new_chat_title="A service message"))
@@ -200,7 +200,7 @@ async def test_a_very_old_message_waits_for_an_owners_tap(rig):
     assert await rig.tap(wanted, "Send it", sender=STRANGER) == "Only an owner can decide that."
     assert await rig.tap(unwanted, "Drop it") == "Dropped."
     assert await rig.tap(unwanted, "Send it") == "That has already been decided."
-    assert await rig.tap(wanted, "Send it") == "Sent to the PM."
+    assert await rig.tap(wanted, "Send it") == "Sent on."
     assert await rig.tap(wanted, "Send it") == "That has already been decided."
     await rig.settled()
     assert pm.bodies == ["recent", "deploy it"]

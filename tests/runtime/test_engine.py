@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager, closing
 import pytest
 import structlog
 
-from openarms.core import events
+from openarms.core import chat_events, events
 from openarms.core.actions import LaunchSeat, SendNotice
 from openarms.core.card_events import WorkReported
 from openarms.core.notices import Notice
@@ -43,7 +43,7 @@ async def started(database, now=0):
 
 
 def message(text):
-    return events.UserMessageReceived(text, "You", GENERAL, 0)
+    return chat_events.UserMessageReceived(text, "You", GENERAL, 0)
 
 
 def on_disk(database, query):
@@ -73,7 +73,7 @@ async def test_state_comes_back_as_it_was_and_in_order(database):
     async with started(database) as engine:
         for text in ("z", "a", "한", "m"):
             await engine.submit(message(text))
-        await engine.submit(events.RunCancelRequested(list(engine.state.runs)[1].id))
+        await engine.submit(chat_events.RunCancelRequested(list(engine.state.runs)[1].id))
         before = snapshot(engine.state)
     async with open_store(database) as store:
         assert snapshot(await store.load_state(fleet())) == before

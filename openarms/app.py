@@ -173,7 +173,7 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
             },
         )
         outbox.resume(await store.load_actions())
-        for listener in (pacers, outbox, timers, board, summary, receipts, workshop, supervisor):
+        for listener in (outbox, timers, board, summary, receipts, workshop, supervisor):
             stack.enter_context(engine.broker.subscribe(listener.take))
         stack.enter_context(engine.broker.subscribe(_log_trouble))
 

@@ -21,7 +21,6 @@ def test_no_minute_holds_more_than_the_limit_and_eight_stay_free_for_a_person(re
     budget = Budget(20, clock)
     for pause, priority in requests:
         clock.now += pause
-        budget.hear()
         clock.now += budget.delay(priority)
         budget.spend(priority)
         writes.append((clock.now, priority))
@@ -30,17 +29,14 @@ def test_no_minute_holds_more_than_the_limit_and_eight_stay_free_for_a_person(re
         assert sum(priority >= Priority.RESULT for priority in minute) <= 12
 
 
-@pytest.mark.parametrize(("talking", "room"), [(True, [6, 6, 0, 1, 6, 1]), (False, [6, 10, 0, 1, 2, 1])])
-def test_each_priority_finds_room_beside_all_that_come_after_it(talking, room):
+def test_each_priority_finds_room_beside_all_that_come_after_it():
     budget, writes = Budget(20, Clock()), []
-    if talking:
-        budget.hear()
     for priority in reversed(Priority):
         while not budget.delay(priority):
             budget.spend(priority)
             writes.append(priority)
 
-    assert [writes.count(priority) for priority in reversed(Priority)] == room
+    assert [writes.count(priority) for priority in reversed(Priority)] == [6, 6, 0, 1, 6, 1]
 
 
 @pytest.mark.filterwarnings("ignore:.*retry_after")

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 from typing import Any, Self
 
 from openarms.core.fleet import Check, Place
-from openarms.core.model import Actor, Lane, Pause, Record
+from openarms.core.model import Actor, Lane, Part, Pause, Record
 from openarms.core.notices import Button, Verb
 
 
@@ -229,6 +229,8 @@ class Card(Record):
     # How many rounds there had been when the owner last said to go on.
     rounds_forgiven: int = 0
     notes: tuple[Note, ...] = ()
+    # The messages that gave it feedback, each with its chat, in case one is edited.
+    replies: tuple[tuple[int, Part], ...] = ()
     # What the owner has allowed its workers for good.
     allowed: tuple[str, ...] = ()
     # Why the base branch could not be moved.

@@ -26,7 +26,8 @@ def receive(step: Step, event: CommandReceived) -> None:
     elif event.command is Command.NEW:
         _renew(step, session)
         if event.argument:
-            runs.receive(step, UserMessageReceived(event.argument, event.sender, event.place, event.sent_at))
+            said = UserMessageReceived(event.argument, event.sender, event.place, event.sent_at)
+            inbox.receive(step, replace(said, author=event.author))
     elif event.command is Command.SEAT:
         _bind(step, step.sessions[session.id], event.argument)
     elif event.command is Command.SCREEN:

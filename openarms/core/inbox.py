@@ -1,7 +1,7 @@
 """Makes one message of what a client sent as several, and fetches its files.
 
 Parts are joined by when they came, however long their files take. A short text waits for nothing, unless
-an earlier message in its topic is not yet whole.
+an earlier one of that person's in its topic is not yet whole.
 """
 
 from dataclasses import replace
@@ -9,10 +9,10 @@ from dataclasses import replace
 from openarms.core import asks, cards, chat_events, controls, runs
 from openarms.core.actions import FetchFile, SendAnswer
 from openarms.core.arrival import Arrival
-from openarms.core.card import Stage
+from openarms.core.card import Card, Stage
 from openarms.core.chat_events import UserMessageReceived
 from openarms.core.fleet import Place, Rank
-from openarms.core.model import Part, RunKind, RunStatus, TimerKind
+from openarms.core.model import Actor, Part, RunKind, RunStatus, TimerKind
 from openarms.core.notices import Notice
 from openarms.core.step import Step
 
@@ -20,14 +20,19 @@ from openarms.core.step import Step
 MAX_TEXT = 4096
 FRAGMENT = 2000
 MAX_PARTS = 100
+# Of one person who is not an owner, waiting at a time.
+MAX_REQUESTS = 10
 # In a backlog, messages come at once that were sent far apart.
 _SENT_WITHIN_SECONDS = 3
 
 
 def receive(step: Step, message: UserMessageReceived) -> None:
-    waiting = _waiting_in(step, message.place)
+    waiting = [one for one in _waiting_in(step, message.place) if one.parts[0].author == message.author]
     earlier = next((arrival for arrival in reversed(waiting) if _continues(arrival, message)), None)
     joining = bool(message.album or message.forwarded or message.leads or _units(message.text) >= FRAGMENT)
+    if not earlier and message.rank is not Rank.OWNER and _requests_of(step, message.author) >= MAX_REQUESTS:
+        step.tell_once_a_day(step.session_at(message.place).id, message.author, Notice.TOO_MANY_REQUESTS)
+        return
     if not (waiting or joining or message.attachments):
         _deliver(step, message)
         return
@@ -44,13 +49,18 @@ def receive(step: Step, message: UserMessageReceived) -> None:
     _flush(step, message.place)
 
 
+def _requests_of(step: Step, author: int) -> int:
+    arriving = sum(arrival.parts[0].author == author for arrival in step.arrivals)
+    return arriving + sum(run.author == author and run.kind is RunKind.ASK for run in step.runs)
+
+
 def _waiting_in(step: Step, place: Place) -> list[Arrival]:
     return [arrival for arrival in step.arrivals if arrival.parts[0].place == place]
 
 
 def _continues(arrival: Arrival, message: UserMessageReceived) -> bool:
     last = arrival.parts[-1]
-    if last.author != message.author or len(arrival.parts) >= MAX_PARTS:
+    if len(arrival.parts) >= MAX_PARTS:
         return False
     if last.album and last.album == message.album:
         return True
@@ -79,11 +89,13 @@ def withdraw(step: Step, place: Place) -> list[str]:
 
 
 def _flush(step: Step, place: Place) -> None:
+    held_up = set()
     for arrival in _waiting_in(step, place):
-        if not arrival.is_whole:
-            return
-        step.arrivals.remove(arrival.id)
-        _deliver(step, _joined(step, arrival))
+        if arrival.parts[0].author in held_up or not arrival.is_whole:
+            held_up.add(arrival.parts[0].author)
+        else:
+            step.arrivals.remove(arrival.id)
+            _deliver(step, _joined(step, arrival))
 
 
 def _joined(step: Step, arrival: Arrival) -> UserMessageReceived:
@@ -100,7 +112,12 @@ def _joined(step: Step, arrival: Arrival) -> UserMessageReceived:
             sections.append(f"(Spoken, and transcribed by a model:)\n{file.transcript}")
             step.do(
                 SendAnswer(
-                    first.place, file.transcript, Notice.TRANSCRIPT, silent=True, awaited=True, plain=True
+                    first.place,
+                    file.transcript,
+                    Notice.TRANSCRIPT,
+                    silent=True,
+                    awaited=first.rank is Rank.OWNER,
+                    plain=True,
                 )
             )
         elif file.path:
@@ -127,7 +144,11 @@ def _deliver(step: Step, message: UserMessageReceived) -> None:
         return
     card = cards.shown_in(step, message.place, message.reply_to)
     if card and card.open and card.stage is not Stage.LANDING and message.text and message.rank is Rank.OWNER:
-        controls.take_feedback(step, replace(card, files=(*card.files, *message.paths)), message)
+        parts = message.parts or (Part(message.message, message.text),)
+        replies = (*card.replies, *((message.place.chat, part) for part in parts))[-MAX_PARTS:]
+        controls.take_feedback(
+            step, replace(card, files=(*card.files, *message.paths), replies=replies), message
+        )
     else:
         runs.receive(step, message, message.quote or (card.title if card else message.quoted))
 
@@ -147,9 +168,29 @@ def edited(step: Step, event: chat_events.MessageEdited) -> None:
         if run.status is RunStatus.WAITING_LLM or run.sequel:
             step.tell(run.session_id, Notice.EDIT_TOO_LATE, seat=run.seat)
             continue
-        text = run.text.replace(part.text, event.text, 1) if part.text else f"{event.text}\n\n{run.text}"
+        start = 0
+        for before in run.parts[: run.parts.index(part)]:
+            start = run.text.find(before.text, start) + len(before.text)
+        head, rest = run.text[:start], run.text[start:]
+        text = head + (rest.replace(part.text, event.text, 1) if part.text else f"{event.text}\n{rest}")
         changed = tuple(Part(p.message, event.text) if p is part else p for p in run.parts)
         runs.revise(step, replace(run, text=text, parts=changed))
+    for card in step.cards.open():
+        for said_in, part in card.replies:
+            if (said_in, part.message) == (chat, event.message) and part.text != event.text:
+                _correct_feedback(step, card, part, event)
+
+
+def _correct_feedback(step: Step, card: Card, part: Part, event: chat_events.MessageEdited) -> None:
+    unheard = [note for note in card.notes if note.by is Actor.OWNER and part.text and part.text in note.text]
+    if not unheard:
+        step.tell(step.session_at(event.place).id, Notice.EDIT_TOO_LATE, seat=card.seat or "")
+        return
+    corrected = replace(unheard[-1], text=unheard[-1].text.replace(part.text, event.text, 1))
+    notes = tuple(corrected if note is unheard[-1] else note for note in card.notes)
+    replies = tuple((chat, replace(p, text=event.text) if p is part else p) for chat, p in card.replies)
+    step.record(event, card.session_id)
+    step.cards.put(replace(card, notes=notes, replies=replies))
 
 
 def _units(text: str) -> int:

@@ -73,6 +73,7 @@ class Session(Record):
     # Its title in Telegram's list. A stranger may have given it, so it is never in a turn's header.
     listed_as: str = ""
     made_by: str = ""
+    made_at: float = 0
     # How many messages of people's have been seen in it.
     heard: int = 0
     archived: bool = False

@@ -6,14 +6,11 @@ A run that a person is waiting for never ends in silence: they get the answer or
 from dataclasses import replace
 
 from openarms.core import chat_events, events, media
-from openarms.core.actions import SendAnswer
+from openarms.core.actions import SendAnswer, SendNotice
 from openarms.core.fleet import Rank
 from openarms.core.model import Part, Run, RunKind, RunStatus, TimerKind
 from openarms.core.notices import Button, Notice, Verb
 from openarms.core.step import Ending, Refusal, Step
-
-# Of one person who is not an owner, waiting at a time.
-MAX_REQUESTS = 10
 
 _MISHAPS = {
     Notice.NO_ANSWER: "The turn ended with no answer.",
@@ -38,10 +35,7 @@ def receive(
         step.sessions.put(replace(session, title=message.topic))
     if message.left_out:
         step.tell(session.id, Notice.ATTACHMENT_LEFT_OUT)
-    crowding = message.rank is not Rank.OWNER and _requests_of(step, message.author) >= MAX_REQUESTS
-    if crowding:
-        step.tell_once_a_day(session.id, message.author, Notice.TOO_MANY_REQUESTS)
-    if crowding or not message.text:
+    if not message.text:
         step.record(message, session.id)
         return None
     text = message.text
@@ -67,15 +61,12 @@ def receive(
     return None
 
 
-def _requests_of(step: Step, author: int) -> int:
-    return sum(run.author == author and run.kind is RunKind.ASK for run in step.runs)
-
-
 def _put_to_owner(step: Step, run: Run, notice: Notice, **values: str) -> None:
     step.runs.put(replace(run, status=RunStatus.WAITING_HUMAN))
     buttons = (Button(verb, subject=run.id) for verb in (Verb.DELIVER, Verb.DROP))
     shown = values or {"name": run.sender.partition(") ")[2], "seat": run.seat, "whole": run.text}
-    step.tell(run.session_id, notice, *buttons, card=None, **shown)
+    if place := step.sessions[run.session_id].place:
+        step.do(SendNotice(place, notice, shown, tuple(buttons), waiting=run.id))
 
 
 def revise(step: Step, run: Run) -> None:

@@ -129,7 +129,9 @@ def seat_troubles(state: State) -> dict[str, Standing]:
     }
     for ask in state.asks:
         if ask.kind in _ASKS and not ask.outcome:
-            detail = ask.permission.text if ask.permission else ""
+            # This is shown in the forum, where what was asked for in private does not belong.
+            place = state.sessions[ask.asked_in].place
+            detail = ask.permission.text if ask.permission and place and place.chat < 0 else "…"
             troubles[ask.seat] = Standing(_ASKS[ask.kind], {"seat": ask.seat, "detail": detail})
     return troubles
 

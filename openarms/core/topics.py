@@ -57,7 +57,7 @@ def listed(step: Step, event: chore.TopicsListed) -> None:
         if id not in there and (place := step.sessions[id].place) and not step.sessions[id].deleted:
             changed(step, chore.TopicChanged(place, deleted=True))
     for session in step.sessions:
-        if session.place and session.place.thread and not session.number:
+        if session.place and session.place.thread and not (session.number or session.deleted):
             step.sessions.put(replace(session, number=int(step.next_number("topic"))))
     step.record(replace(event, topics=None, known=()))
 
@@ -169,10 +169,10 @@ def _register(step: Step, batch: Batch, one: Chore, made: Place | None) -> Chore
     old = step.sessions.get(one.session)
     if made:
         number = old.number if old else int(step.next_number("topic"))
-        session = replace(step.session_at(made), title=one.title, number=number)
+        session = replace(step.session_at(made), title=one.title, number=number, made_at=step.now)
         step.sessions.put(replace(session, made_by=old.made_by if old else batch.seat))
         if old:
-            step.sessions.put(replace(old, number=0, seat=None))
+            step.sessions.put(replace(old, number=0, seat=None, history=""))
             step.sessions.put(replace(step.sessions[session.id], seat=old.seat, inherited=old.history))
             step.do(SendHistory(made, old.history))
         return replace(one, number=number)

@@ -15,8 +15,8 @@ from openarms.core.chat_events import MessageRefused
 from openarms.core.fleet import Place
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
-from openarms.telegram import buttons, client
-from openarms.telegram.content import Content
+from openarms.telegram import buttons, client, markdown
+from openarms.telegram.content import Content, styled
 from openarms.telegram.markdown import Rich
 from openarms.telegram.pacer import Priority, Unwanted
 from openarms.telegram.writer import Writer
@@ -99,7 +99,17 @@ async def content(wording: Wording, ask: Ask) -> Content:
     if ask.sight and ask.sight.rows:
         photo = await asyncio.to_thread(_picture, ask.sight.rows, ask.sight.columns)
         return Content(Rich(text(wording, ask)), offered, photo=photo)
-    return Content(Rich(text(wording, ask)), offered)
+    words = text(wording, ask)
+    if ask.permission and exact.strip():
+        # As code, in which Telegram makes no link or command of anything.
+        heading, _, rest = words.partition(f"\n\n{exact}")
+        parts = [
+            Rich(f"{heading}\n\n"),
+            styled(exact.rstrip(), "pre"),
+            Rich(exact[len(exact.rstrip()) :] + rest),
+        ]
+        return Content(markdown.join(parts, ""), offered)
+    return Content(Rich(words), offered)
 
 
 def text(wording: Wording, ask: Ask) -> str:

@@ -106,7 +106,11 @@ def says(error: Exception, *phrases: str) -> bool:
 
 def is_final(error: Exception) -> bool:
     """The same request would be refused again, however long one waited."""
-    return isinstance(error, BadRequest) and not says(error, *_CHAT_TROUBLE)
+    return isinstance(error, BadRequest) and (refuses_files(error) or not says(error, *_CHAT_TROUBLE))
+
+
+def refuses_files(error: Exception) -> bool:
+    return says(error, "rights to send documents", "rights to send photos")
 
 
 def topic_is_gone(error: Exception) -> bool:

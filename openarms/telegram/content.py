@@ -5,6 +5,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from telegram import MessageEntity
+
 from openarms.core import schedules, standing
 from openarms.core.actions import SendAnswer, SendNotice, SendView
 from openarms.core.card import Card
@@ -50,6 +52,10 @@ def _plain(
     file: tuple[str, bytes] | None = None,
 ) -> Content:
     return Content(Rich(text), buttons, card, file)
+
+
+def styled(text: str, style: str) -> Rich:
+    return Rich(text, (MessageEntity(style, 0, markdown.size(Rich(text))),))
 
 
 def of_card(wording: Wording, state: State, card: Card, troubles: dict[str, standing.Standing]) -> Content:
@@ -119,7 +125,11 @@ class Composer:
                     :_SEAT_BUTTONS
                 ]
                 buttons = (Button(Verb.RELEASE if s.quarantine else Verb.RESTART, seat=s.id) for s in down)
-                return _plain(status.text(wording, status.items(wording, state)), tuple(buttons))
+                lines = status.text(wording, status.items(wording, state)).split("\n")
+                shown = [
+                    Rich(line) if line.startswith(("•", "…")) else styled(line, "bold") for line in lines
+                ]
+                return Content(markdown.join(shown, "\n"), tuple(buttons))
             case View.BOARD:
                 return _plain(views.board(wording, state))
             case View.DIGEST:
@@ -132,8 +142,8 @@ class Composer:
                 )
                 return _plain(views.schedule_list(wording, state), tuple(buttons))
             case View.HELP:
-                lines = (f"/{command} {wording.say('command', command)}" for command in Command)
-                return _plain("\n".join([wording.say("view", "help"), "", *lines]))
+                commands = (f"/{command} {wording.say('command', command)}" for command in Command)
+                return _plain("\n".join([wording.say("view", "help"), "", *commands]))
             case View.WHY | View.DIFF:
                 if not (card := await self._card(action)):
                     return _plain(wording.say("view", "no_card"))

@@ -114,7 +114,9 @@ class Downloads:
                 raise _NeedsLogin from None
             await self._account.download(action.place.chat, action.file.message, to)
             return
-        settings, location = self._settings, remote["file_path"]
+        settings, location = self._settings, remote.get("file_path")
+        if not location:
+            raise TelegramError("Telegram gave no address for it")
         if os.path.isabs(location) and client.is_local(settings):
             # A Bot API server of one's own, in its local mode, has put it on this disk.
             await asyncio.to_thread(shutil.copyfile, location, to)

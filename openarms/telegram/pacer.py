@@ -13,12 +13,8 @@ from enum import IntEnum
 
 from telegram.error import RetryAfter
 
-from openarms.core.chat_events import CommandReceived, UserMessageReceived
-from openarms.runtime.broker import Commit
 from openarms.telegram import client
 
-# A person counts as talking for this long after each message.
-TALKING_SECONDS = 120
 # Reactions, typing and deletes are not known to count as writes.
 LIGHT_PER_MINUTE = 40
 _PRIVATE_WRITES = _PRIVATE_SECONDS = 4
@@ -34,8 +30,8 @@ class Priority(IntEnum):
 
 
 # The most of a minute that each may use together with those after it, so that one before it finds room.
-_QUIET_SHARES = (1, 0.95, 0.85, 0.8, 0.8, 0.3)
-_TALKING_SHARES = (1, 0.95, 0.65, 0.6, 0.6, 0.3)
+# That holds while nobody is talking too: a minute that was spent just before a person begins is still spent.
+_SHARES = (1, 0.95, 0.65, 0.6, 0.6, 0.3)
 # Results and cards take turns, or a stream of either would starve the other. Progress lets both go first.
 _PATIENCE_SECONDS = {Priority.RESULT: 0, Priority.CARD: 0, Priority.PROGRESS: 45}
 
@@ -54,7 +50,7 @@ class Budget:
         self.clock = clock
         self._limit, self._seconds, self._within = limit, seconds, within
         self._writes = deque[tuple[float, Priority]](maxlen=limit)
-        self._paused_until = self._talking_until = -math.inf
+        self._paused_until = -math.inf
 
     def spend(self, priority: Priority) -> None:
         self._writes.append((self.clock(), priority))
@@ -62,21 +58,13 @@ class Budget:
     def pause(self, seconds: float) -> None:
         self._paused_until = max(self._paused_until, self.clock() + seconds)
 
-    def hear(self) -> None:
-        self._talking_until = self.clock() + TALKING_SECONDS
-
     def delay(self, priority: Priority) -> float:
-        while_talking = min(self._room_at(priority, _TALKING_SHARES), self._talking_until)
-        paused = max(self._paused_until, self._within._paused_until if self._within else -math.inf)
-        return max(0, max(paused, while_talking, self._room_at(priority, _QUIET_SHARES)) - self.clock())
-
-    def _room_at(self, priority: Priority, shares: tuple[float, ...]) -> float:
-        at = -math.inf
+        at = max(self._paused_until, self._within._paused_until if self._within else -math.inf)
         for level in range(priority + 1 if self._limit else 0):
             times = [moment for moment, spent in self._writes if spent >= level]
-            if len(times) >= (most := math.ceil(self._limit * shares[level])):
+            if len(times) >= (most := math.ceil(self._limit * _SHARES[level])):
                 at = max(at, times[-most] + self._seconds)
-        return at
+        return max(0, at - self.clock())
 
 
 class Pacer:
@@ -174,11 +162,6 @@ class Pacers:
             light = Budget(LIGHT_PER_MINUTE * paced, within=budget)
             self._chats[chat] = Pacer(budget, self._writing), Pacer(light)
         return self._chats[chat]
-
-    def take(self, commit: Commit) -> None:
-        for logged in commit.log:
-            if isinstance(logged.event, UserMessageReceived | CommandReceived):
-                self.writes(logged.event.place.chat).budget.hear()
 
     async def close(self) -> None:
         """Wait for the write under way, and allow no other."""

@@ -81,7 +81,9 @@ class Poller:
         if self._skipping and isinstance(
             arrival.event, chat_events.UserMessageReceived | chat_events.CommandReceived
         ):
-            arrival = Incoming(chat_events.UpdateIgnored("the backlog was skipped"), arrival.key)
+            arrival = Incoming(
+                chat_events.UpdateIgnored("the backlog was skipped", place=arrival.event.place), arrival.key
+            )
         if isinstance(arrival.event, chat_events.UpdateIgnored):
             log.info("telegram.update_ignored", reason=arrival.event.reason)
         return arrival

@@ -89,6 +89,11 @@ class Sender:
         try:
             await self._writer.deliver(place, sent, priority, record, None if first else update)
         except BadRequest as error:
+            if whole.file and isinstance(job.action, SendAnswer):
+                await self._send(
+                    job, replace(whole, rich=markdown.Rich(job.action.text), file=None), priority, line
+                )
+                return
             await job.finish(await self._refused(place, whole, priority, error))
 
     async def _part(self, place: Place, content: Content, priority: Priority, key: str) -> Place:

@@ -87,7 +87,8 @@ class PinnedSummary:
         listed, shown = status.items(self._wording, self._engine.state, with_turns=False), self._shown()
         texts = (status.text(self._wording, listed, timed=False, shown=n) for n in range(status.SHOWN, 0, -1))
         text = next(text for text in texts if len(text.encode("utf-16-le")) <= 2 * MAX_TEXT)
-        return text if (shown.text != text if shown else listed) else None
+        has_begun = listed or self._engine.state.summaries.get(SUMMARY)
+        return text if (shown.text != text if shown else has_begun) else None
 
     async def _write(self) -> None:
         async with self._pacers.writes(self._place.chat).turn(Priority.PROGRESS):

@@ -38,6 +38,7 @@ from openarms.telegram.topic_calls import TopicCalls
 READ_SECONDS = 18
 NEEDS_LOGIN = "For all of it, the owner has to run `openarms telegram login`."
 _TRIES = 6
+_UPDATES_KEPT_SECONDS = 23 * 3600
 
 log = structlog.get_logger(__name__)
 
@@ -180,16 +181,16 @@ class Threads:
                 raise
             return ChoreEnded(batch.id, index, Progress.DONE)
         by_account = self._calls.has_account(session.place.chat)
-        # With no account, only a topic that an agent made, watched ever since, is known to be bare.
         is_bare = (
-            not any(m.from_person for m in messages)
-            if by_account
-            else bool(session.made_by) and not session.heard and self._hears_all
+            not any(m.from_person for m in messages) if by_account else self._is_known_to_be_bare(session)
         )
         if not (chore.approved or (is_bare and not session.inherited)):
             return ChoreEnded(batch.id, index, Progress.NEEDS_TAP)
         file = self._home.histories / f"{session.number}-{session.place.thread}.txt"
-        lines = [_text_of(session.inherited), *map(self._line, messages)]
+        # A long topic is deleted in rounds, so an earlier try may have saved what is gone by now.
+        saved = _text_of(session.history) or _text_of(session.inherited)
+        known = set(saved.split("\n\n")) if session.history else set()
+        lines = [saved, *(line for line in map(self._line, messages) if line not in known)]
         await asyncio.to_thread(_save, file, "\n\n".join(filter(None, lines)))
         await self._engine.submit(HistorySaved(session.id, str(file)))
 
@@ -202,6 +203,11 @@ class Threads:
 
         await self._calls.delete(session.place.chat, session.place.thread, check)
         return ChoreEnded(batch.id, index, Progress.DONE)
+
+    def _is_known_to_be_bare(self, session: Session) -> bool:
+        """With no account. Telegram keeps updates for a day, so some of an older topic's may be missing."""
+        is_new = self._engine.clock() - session.made_at < _UPDATES_KEPT_SECONDS
+        return is_new and self._hears_all and not session.heard
 
 
 def _text_of(file: str) -> str:

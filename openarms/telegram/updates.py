@@ -109,7 +109,7 @@ class UpdateReader:
             and message.document
             and (message.caption or "").startswith(OWN_UPLOAD)
         ):
-            return UpdateIgnored("OpenArms sent it, through the owner's account")
+            return UpdateIgnored("OpenArms sent it, through the owner's account", place=place)
         text, file, left_out = (
             messages.words(message),
             messages.attachment(message),
@@ -134,7 +134,7 @@ class UpdateReader:
         if file or left_out or not (typed := _COMMAND.fullmatch(text)):
             return said
         if typed[2] and typed[2].lower() != self.username.lower():
-            return UpdateIgnored("it is a command for another bot")
+            return UpdateIgnored("it is a command for another bot", place=place)
         command = Command.HELP if typed[1].lower() == "start" else Command(typed[1].lower())
         return chat_events.CommandReceived(
             command,

@@ -31,8 +31,11 @@ MAX_BOT_BYTES, MAX_ACCOUNT_BYTES = 50_000_000, 2000 << 20
 OWN_UPLOAD = "📎 OpenArms · "
 
 _SECRET_NAME = re.compile(
-    r"id_(rsa|dsa|ecdsa|ed25519)\w*|(credentials?|secrets?|tokens?)(\.(json|ya?ml|toml|ini|txt|csv|cfg|conf))?"
-    r"|(client.secret|service.account).*\.json|.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|env|session|tfstate)",
+    r"(id_(rsa|dsa|ecdsa|ed25519)\w*|kubeconfig|(auth|tokens?)\.(json|ya?ml|txt)"
+    r"|.*(credentials?|secrets?|passwords?|(api|access|private).?keys?|service.account)"
+    r"([._-].*)?(?<![a-z]\.py)(?<!\.md)(?<!\.png)(?<!\.jpg)(?<!\.[jt]s)"
+    r"|.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|env|session|tfstate|tfvars)"
+    r")(\.(bak|backup|old|orig|copy|local|\d+)|~)*",
     re.IGNORECASE,
 )
 _SECRET_CONTENT = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY|PuTTY-User-Key-File")
@@ -63,6 +66,12 @@ class Uploads:
         self._sender = sender
         self._account = account
         self._wording = wording
+        named = (
+            value
+            for name, value in config.variables.items()
+            if re.search("(KEY|TOKEN|SECRET|HASH)$", name.upper())
+        )
+        self._secrets = [os.fsencode(value) for value in named if len(value) >= 16]
 
     async def send(self, job: Job[SendFile]) -> None:
         action = job.action
@@ -106,10 +115,7 @@ class Uploads:
                 if facts.st_size > limit:
                     raise _Refused(Notice.FILE_TOO_LARGE)
                 start = file.read(_SNIFFED_BYTES)
-                if (
-                    _SECRET_CONTENT.search(start)
-                    or self._config.settings.telegram_bot_token.encode() in start
-                ):
+                if _SECRET_CONTENT.search(start) or any(secret in start for secret in self._secrets):
                     raise _Refused(Notice.FILE_PRIVATE)
                 copy.parent.mkdir(exist_ok=True)
                 with copy.with_suffix(".part").open("wb") as target:

@@ -75,6 +75,8 @@ class Writer:
                 gone = client.topic_is_gone(error)
                 if place.thread and (gone or client.says(error, "topic_closed")):
                     place = await self.detour(place, priority, gone=gone)
+                elif content.photo and client.refuses_files(error):
+                    content, update = replace(content, photo=None), None
                 elif content.rich.entities and client.says(error, "entit", "url"):
                     content, update = replace(content, rich=_without_formatting(content.rich)), None
                 else:

@@ -50,6 +50,8 @@ def _messages(
     wording: Wording, state: State, troubles: dict[str, standing.Standing], with_turns: bool
 ) -> Iterator[Item]:
     def topic(session_id: str) -> str:
+        if (place := state.sessions[session_id].place) and place.chat > 0:
+            return wording.say("status", "private")
         return state.sessions[session_id].title or wording.say("status", "general")
 
     runs = [run for run in state.runs if run.kind not in (RunKind.WORK, RunKind.NOTE) and not run.card]

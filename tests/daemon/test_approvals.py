@@ -27,7 +27,7 @@ async def test_only_an_owners_tap_allows_and_it_is_asked_in_the_asking_topic(rig
 
     assert request.text == "pm asks to run:\n\nrm -rf 'build dir' && echo <b>__done__</b> ⟨U+202E⟩gnp.exe"
     assert (list(request.buttons), request.silent) == (["Allow", "Deny"], False)
-    assert "you allow or deny what pm asks for: rm -rf" in (await rig.command("/status")).text
+    assert "you allow or deny what pm asks for: “rm -rf" in (await rig.command("/status")).text
     assert "Only an owner" in await rig.tap(request, "Allow", sender=User(77, "Viewer"))
     await rig.reply(request, "Allow")
     await rig.command("/status")

@@ -88,14 +88,15 @@ async def test_stop_withdraws_a_message_that_is_still_waiting(rig, pm):
     assert (pm.bodies, rig.said()) == (["think hard"], ["Thought."])
 
 
-async def test_a_command_is_answered_while_a_long_answer_waits_for_the_write_limit(rig, pm):
+async def test_a_command_is_answered_while_long_answers_wait_for_the_write_limit(rig, pm):
     rig.env["OPENARMS_TELEGRAM_WRITES_PER_MINUTE"] = "20"
     await rig.start()
     await rig.lanes_open()
-    rig.forum.say("tell me everything")
-    await pm.next_turn()
-    await pm.hook("answer", "word " * 30_000)
-    await rig.forum.until(lambda: len(rig.said()) == 12)
+    for _ in range(5):
+        rig.forum.say("tell me everything")
+        await pm.next_turn()
+        await pm.hook("answer", "word " * 2400)
+    await rig.forum.until(lambda: len(rig.said()) == 14)
 
     assert (await rig.command("/status")).text == "Nothing is waiting, stuck or moving."
 

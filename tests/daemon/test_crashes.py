@@ -122,16 +122,16 @@ async def test_a_tool_call_waits_for_the_daemon_and_a_repeat_has_no_second_effec
 async def test_a_crash_in_a_long_answer_repeats_one_part_at_most(rig):
     pm = rig.add("pm")
     await rig.start()
-    rig.forum.faults.add("sendMessage", Hang(after_effect=True), when=lambda params: "c" in params["text"])
+    rig.forum.faults.add("sendMessage", Hang(after_effect=True), when=lambda params: "b" in params["text"])
     rig.forum.say("hello")
     await pm.next_turn()
-    await pm.hook("answer", "\n".join(letter * 4000 for letter in "abcd"))
-    await rig.hears("ccc")
+    await pm.hook("answer", "\n".join(letter * 4000 for letter in "abc"))
+    await rig.hears("bbb")
     await rig.kill()
     await rig.start()
     await rig.settled()
 
-    assert [text[0] for text in rig.said()] == list("abccd")
+    assert [text[0] for text in rig.said()] == list("abbc")
 
 
 async def test_kills_at_random_lose_nothing_and_type_nothing_twice(rig):

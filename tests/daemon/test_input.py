@@ -160,3 +160,18 @@ async def test_an_edit_counts_while_its_message_waits_and_is_told_as_too_late_af
     await pm.hook("answer", "Deployed.")
 
     assert (await pm.next_turn()).endswith("\nThen tell Lee")
+
+
+async def test_an_edit_corrects_feedback_that_its_worker_has_not_had(rig, pm, builder):
+    await rig.start()
+    await delegate(pm)
+    await builder.next_turn()
+    message = await post(rig, lane="doing")
+    reply = await rig.reply(message, "Drop the table")
+    await rig.hears("is kept for the worker's next turn", message.topic)
+    rig.forum.edit(reply, "Keep the table")
+    await rig.command("/help")
+    await builder.hook("answer", "Done.")
+
+    turn = await builder.next_turn()
+    assert ("Keep the table" in turn, "Drop" in turn) == (True, False)

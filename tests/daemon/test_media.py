@@ -39,7 +39,7 @@ async def test_a_workers_file_arrives_once_and_both_hear_why_another_did_not(rig
 async def test_only_plain_files_in_its_own_folders_go_out(rig):
     pm = rig.add("pm", cwd=str(rig.folder))
     key = "-----BEGIN OPENSSH PRIVATE KEY-----\n"
-    names = [".env", "sub/.git/config", "id_ed25519", "server.PEM", "credentials.json", "prod.env"]
+    names = [".env", "sub/.git/config", "id_ed25519", "server.PEM", "aws_credentials", "prod.env.bak"]
     write(rig.folder, dict.fromkeys(names, "x") | {"notes.txt": key, "empty.txt": ""})
     os.symlink(rig.folder / ".env", rig.folder / "link.txt")
     os.symlink("/etc/passwd", rig.folder / "away.txt")

@@ -14,6 +14,11 @@ from tests.machine import PATIENCE, run, until
 
 INSTALLED = Path(sys.executable).parent
 
+THREAD_TOOLS = " ".join(
+    f"thread_{name}"
+    for name in ("list", "read", "create", "rename", "delete", "delete_batch", "archive_batch", "restore")
+)
+
 
 async def test_the_official_client_lists_and_calls_each_roles_tools(rig):
     pm, builder = rig.add("pm"), rig.add("builder")
@@ -29,14 +34,16 @@ async def test_the_official_client_lists_and_calls_each_roles_tools(rig):
     instructions, tools, result = await visit(pm, "openarms_delegate", {"title": "Fix", "instructions": "x"})
     assert (instructions, result.is_error) == (INSTRUCTIONS["pm"], False)
     assert " ".join(name.removeprefix("openarms_") for name in tools) == (
-        "delegate review board card hold quarantine release reassign archive schedule"
+        "delegate review board card hold quarantine release reassign archive schedule " + THREAD_TOOLS
     )
     assert tools["openarms_review"]["properties"]["verdict"]["enum"] == ["accept", "rework", "hold"]
     assert tools["openarms_delegate"]["required"] == ["title", "instructions"]
 
     instructions, tools, result = await visit(builder, "openarms_board", {})
     assert (instructions, result.is_error) == (INSTRUCTIONS["worker"], True)
-    assert list(tools) == ["openarms_card", "openarms_report", "openarms_ask", "openarms_propose_action"]
+    assert " ".join(name.removeprefix("openarms_") for name in tools) == (
+        "card report ask propose_action " + THREAD_TOOLS
+    )
 
 
 async def test_every_mcp_request_gets_a_reply(rig):

@@ -187,6 +187,7 @@ async def test_a_deleted_lane_is_rebuilt_with_its_cards_and_a_renamed_one_is_kep
 
     await rig.forum.until(lambda: len(rig.lanes().get("Review", ())) == 2, PATIENCE)
     assert titles(rig) == ["Archive", "Doing", "Done", "Intake", "Review"]
+    await rig.command("/help")
     posted = [
         event["payload"]["post"] for event in await rig.events("card:2") if event["event"] == "CardPosted"
     ]
@@ -219,3 +220,18 @@ async def test_a_60_mib_file_goes_each_way_without_being_held_in_memory(rig, acc
 
     assert [(m.document.name, digest(m.document.path)) for m in sent] == [(big.name, digest(big))]
     assert (len(pm.turns), peak() - before < 30) == (1, True)
+
+
+async def test_a_skipped_message_protects_a_topic_and_a_rebuilt_one_is_not_listed_twice(rig, pm):
+    await rig.start()
+    await pm.granted("openarms_thread_create", title="Notes")
+    await rig.stop()
+    rig.forum.say("Keep this", rig.forum.topic_named("Notes"))
+    await rig.start("--skip-backlog")
+    await rig.settled()
+    assert "owner taps" in await pm.granted("openarms_thread_delete", topic=1, confirm_permanent=True)
+
+    await rig.tap(await rig.message("• Notes"), "Delete them")
+    await rig.hears("Topics deleted")
+    await pm.granted("openarms_thread_restore", topic=1)
+    assert ((await listing(pm, show="deleted"))[0], (await listing(pm))[0]["Notes"]) == ({}, 1)

@@ -172,7 +172,9 @@ class Forum(Chat):
         basic_group: bool = False,
     ) -> None:
         peer = shapes.BASIC_GROUP if basic_group else shapes.SUPERGROUP
-        super().__init__(self, Hub(clock), peer, shapes.OWNER, FloodLimit(writes_per_minute, clock))
+        # Through the attribute, which may be set later.
+        hub = Hub(lambda: self.clock())  # noqa: PLW0108
+        super().__init__(self, hub, peer, shapes.OWNER, FloodLimit(writes_per_minute, clock))
         self.bot = shapes.BOT
         self.owner = shapes.OWNER
         self.token = f"{self.bot.id}:{secrets.token_urlsafe(26)}"

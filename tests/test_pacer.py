@@ -55,23 +55,17 @@ async def test_a_429_pauses_the_whole_chat_but_one_on_a_reaction_only_the_light_
     assert [paused(chat) for chat in (-1, -2, 3)] == [[True, True], [False, True], [False, False]]
 
 
-async def test_commands_and_answers_go_first_and_results_and_cards_take_turns():
-    pacer, order = Pacer(Budget(0)), []
+async def test_commands_and_answers_go_first_and_a_stream_of_cards_starves_nothing():
+    clock = Clock()
+    pacer, order = Pacer(Budget(0, clock)), []
 
     async def write(name):
         async with pacer.turn(Priority[name.split()[0].upper()]):
-            await asyncio.sleep(0.001)
+            await asyncio.sleep(0)
+            clock.now += 10 * name.startswith("card")
             order.append(name)
 
-    names = ["card 1", "progress", "result 1", "result 2", "answer 1", "card 2", "answer 2", "command"]
-    await asyncio.gather(*map(write, names))
-    assert order == [
-        "card 1",
-        "command",
-        "answer 1",
-        "answer 2",
-        "result 1",
-        "card 2",
-        "result 2",
-        "progress",
-    ]
+    cards = [f"card {number}" for number in range(8)]
+    await asyncio.gather(*map(write, [*cards, "progress", "result", "answer 1", "answer 2", "command"]))
+    assert order[:7] == ["card 0", "command", "answer 1", "answer 2", "card 1", "result", "card 2"]
+    assert order.index("progress") < order.index("card 7")

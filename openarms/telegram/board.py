@@ -97,7 +97,9 @@ class Board:
 
     def _outdated_card(self) -> tuple[Card, content.Content] | None:
         state = self._engine.state
-        for id in list(self._suspects):
+        # A finished card comes first: its write is the one that no later change makes a waste.
+        still_open = {card.id for card in state.cards.open()}
+        for id in sorted(self._suspects, key=still_open.__contains__):
             if card := state.cards.get(id):
                 due = content.of_card(self._wording, state, card, self._troubles)
                 shown = (

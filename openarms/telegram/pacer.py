@@ -32,8 +32,8 @@ class Priority(IntEnum):
 # The most of a minute that each may use together with those after it, so that one before it finds room.
 # That holds while nobody is talking too: a minute that was spent just before a person begins is still spent.
 _SHARES = (1, 0.95, 0.65, 0.6, 0.6, 0.3)
-# Results and cards take turns, or a stream of either would starve the other. Progress lets both go first.
-_PATIENCE_SECONDS = {Priority.RESULT: 0, Priority.CARD: 0, Priority.PROGRESS: 45}
+# These go by which was served longest ago, so that none starves another. Results merge while they wait.
+_PATIENCE_SECONDS = {Priority.RESULT: 15, Priority.CARD: 0, Priority.PROGRESS: 60}
 
 
 class Budget:

@@ -42,7 +42,12 @@ class Request:
     @property
     def conversation(self):
         """Everything after the system prompt, as one text."""
-        return json.dumps(self.messages, ensure_ascii=False)
+        return json.dumps([self.messages, self.calls], ensure_ascii=False)
+
+    @property
+    def calls(self):
+        """The tool calls so far, of a Chat Completions request."""
+        return [message["tool_calls"] for message in self.body.get("messages", ()) if "tool_calls" in message]
 
     @property
     def results(self):

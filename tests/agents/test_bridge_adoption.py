@@ -46,7 +46,8 @@ def our_tools(request):
 
 def is_instructed(request):
     lines = INSTRUCTIONS[Role.PM].splitlines()
-    return all(line in json.dumps(request.body) for line in (lines[0], lines[-1]))
+    # Gemini escapes an apostrophe.
+    return all(line.rpartition("'")[2] in json.dumps(request.body) for line in (lines[0], lines[-1]))
 
 
 async def test_an_agent_that_was_started_first_is_adopted_and_its_shell_gets_nothing(rig, cli):

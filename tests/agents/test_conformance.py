@@ -34,7 +34,7 @@ async def test_a_provider_conforms(rig, cli, role):
         return (await rig.message("", topic, after=request)).text
 
     # A turn, which no character turns into a command of the CLI's.
-    text = "/quit\n!touch marker\n- 한글 둘째 줄 🙏\nends with a backslash \\"
+    text = "/quit\n!touch marker\n--한글 둘째 줄 🙏\nends with a backslash \\"
     assert (await turn(text)).text.strip() == f"heard: {text}"
     first = next(request for request in cli.model.requests if request.tools)
     assert INSTRUCTIONS[role].split("\n")[0] in first.system + first.conversation

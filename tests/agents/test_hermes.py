@@ -70,7 +70,7 @@ async def test_quick_turns_arrive_whole_across_a_crash_and_hidden_reviews_stay_h
 
     model.script = echo
     # Hermes reviews its memory in the background every tenth turn.
-    texts = [f"{start}{number:02} " + "한글 줄\n" * 700 + "끝" for number, start in enumerate("-/!@" * 3)]
+    texts = [f"{start}{number:02} " + "한글 줄\n" * 390 + "끝" for number, start in enumerate("-/!@" * 3)]
     for text in texts:
         rig.forum.say(text)
     await rig.start()

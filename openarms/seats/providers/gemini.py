@@ -110,8 +110,9 @@ class Gemini(Hooked):
         """It reports parallel calls all at once and in any order, so a command has to match in full."""
         words = self.dialog_rows(screen)
         if permission.act is not Act.COMMAND:
-            named = re.search(rf"(?<![\w.-]){re.escape(permission.sign)}(?![\w.-])", words[0])
-            return named is not None and not words[0].startswith("? Shell")
+            tool = next((row for row in words[:2] if row.startswith("? ")), "")
+            named = re.search(rf"(?<![\w.-]){re.escape(permission.sign)}(?![\w.-])", tool)
+            return named is not None and not tool.startswith("? Shell")
         inner = [y for y, row in enumerate(screen.rows) if row.startswith(("│ ╭─", "│ ╰─"))]
         top = max((y for y, row in enumerate(screen.rows) if row.startswith("╭─")), default=-1)
         edges, command = [y for y in inner if y > top], screens.squeezed(permission.text)

@@ -98,7 +98,7 @@ class Puppet:
     async def display_in(self, pane, text):
         terminal = await self.rig.tmux("display-message", "-p", "-t", pane, "#{pane_tty}")
         descriptor = os.open(terminal, os.O_WRONLY | os.O_NOCTTY)
-        os.write(descriptor, f"\x1b[2J\x1b[H{text}".encode())
+        os.write(descriptor, f"\x1b[2J\x1b[H{text}".encode().replace(b"\n", b"\r\n"))
         os.close(descriptor)
 
         async def shown():

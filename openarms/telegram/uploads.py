@@ -173,7 +173,11 @@ class Uploads:
         if len(text) > _SHOWN_HISTORY:
             content = Content(Rich(f"{heading}\n\n…{text[-400:]}"), file=("history.txt", file), silent=True)
         if text:
-            await self._writer.deliver(job.action.place, content, Priority.RESULT, record)
+            try:
+                await self._writer.deliver(job.action.place, content, Priority.RESULT, record)
+            except BadRequest as error:
+                refusal = self._wording.say("send", "history_refused", error=error, file=file)
+                await self._writer.say(job.action.place, refusal, Priority.RESULT)
 
 
 def _check_place(source: Path, folders: Sequence[Path]) -> None:

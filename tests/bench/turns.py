@@ -18,7 +18,10 @@ async def round_trips(rig, count, suffix=""):
 
     p50 = await timed(f"Round trip, 40 characters{suffix}", count, lambda: exchange(words(40)))
     if not suffix:
-        await timed("Round trip, 4,000 Korean characters", count, lambda: exchange(hangul(4000)))
+        await timed("Round trip, 1,900 Korean characters", count, lambda: exchange(hangul(1900)))
+        await timed(
+            "Round trip, 4,000 Korean characters, which may have a sequel", 5, lambda: exchange(hangul(4000))
+        )
         await timed("Burst of 20, to the last answer", 5, lambda: exchange(*(words(40) for _ in range(20))))
     return p50
 

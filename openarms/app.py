@@ -114,7 +114,7 @@ async def _run(config: Config, seats: Mapping[str, Provider], runner: Runner, sk
         launcher = Launcher(engine, config, seats, keys, runner, tmux, watcher, workshop.furnish)
         commands.install(runner, home)
         typist = Typist(engine, seats, home, runner, tmux, watcher)
-        keypad = Keypad(engine, seats, home.seats, runner, tmux, spool, launcher.last_screen)
+        keypad = Keypad(engine, seats, home.seats, tmux, spool, launcher.last_screen)
         waits = Waits(engine, seats)
         supervisor = Supervisor(engine, seats, tmux, spool, reports, keypad, waits)
 

@@ -2,7 +2,7 @@
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -12,6 +12,11 @@ from openarms.relay import paths
 _PACKAGE = Path(__file__).parent
 # A wheel carries bridges/ inside the package. In a checkout it lies beside it.
 BRIDGES = _PACKAGE / "bridges" if (_PACKAGE / "bridges").is_dir() else _PACKAGE.parent / "bridges"
+
+
+def user_home(environment: Mapping[str, str]) -> Path:
+    """Where an agent CLI with this environment keeps its configuration."""
+    return Path(environment.get("HOME") or Path.home())
 
 
 class Home:

@@ -12,12 +12,12 @@ from openarms.core.arrival import Arrival
 from openarms.core.card import Card, Stage
 from openarms.core.chat_events import UserMessageReceived
 from openarms.core.fleet import Place, Rank
+from openarms.core.lengths import MAX_TEXT, units
 from openarms.core.model import Actor, Part, RunKind, RunStatus, TimerKind
 from openarms.core.notices import Notice
 from openarms.core.step import Step
 
-# A client cuts a long paste anywhere from half of this on.
-MAX_TEXT = 4096
+# A client cuts a long paste anywhere from half of a full message on.
 FRAGMENT = 2000
 MAX_PARTS = 100
 # Of one person who is not an owner, waiting at a time.
@@ -29,7 +29,7 @@ _SENT_WITHIN_SECONDS = 3
 def receive(step: Step, message: UserMessageReceived) -> None:
     waiting = [one for one in _waiting_in(step, message.place) if one.parts[0].author == message.author]
     earlier = next((arrival for arrival in reversed(waiting) if _continues(arrival, message)), None)
-    joining = bool(message.album or message.forwarded or message.leads or _units(message.text) >= FRAGMENT)
+    joining = bool(message.album or message.forwarded or message.leads or units(message.text) >= FRAGMENT)
     if not earlier and message.rank is not Rank.OWNER and _requests_of(step, message.author) >= MAX_REQUESTS:
         step.tell_once_a_day(step.session_at(message.place).id, message.author, Notice.TOO_MANY_REQUESTS)
         return
@@ -103,7 +103,7 @@ def _joined(step: Step, arrival: Arrival) -> UserMessageReceived:
     text = ""
     for before, part in zip((None, *arrival.parts), arrival.parts, strict=False):
         # A part that fills a message was cut in the middle of a word, or of whatever it was.
-        glued = not (text and part.text) or (before and _units(before.text) >= MAX_TEXT)
+        glued = not (text and part.text) or (before and units(before.text) >= MAX_TEXT)
         text += part.text if glued else f"\n{part.text}"
     order = [file.id for part in arrival.parts for file in part.attachments]
     sections, paths = [text], []
@@ -191,7 +191,3 @@ def _correct_feedback(step: Step, card: Card, part: Part, event: chat_events.Mes
     replies = tuple((chat, replace(p, text=event.text) if p is part else p) for chat, p in card.replies)
     step.record(event, card.session_id)
     step.cards.put(replace(card, notes=notes, replies=replies))
-
-
-def _units(text: str) -> int:
-    return len(text.encode("utf-16-le", errors="replace")) // 2

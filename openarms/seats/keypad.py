@@ -13,7 +13,6 @@ from openarms.core.actions import LookAtScreen, PressKeys
 from openarms.core.ask import Ask, AskKind, Key, Outcome, Sight
 from openarms.core.ask_events import AskPressed, ScreenSeen
 from openarms.core.model import Seat
-from openarms.runner import Runner
 from openarms.runtime.backoff import Backoff
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
@@ -33,7 +32,6 @@ class Keypad:
         engine: Engine,
         providers: Mapping[str, Provider],
         folders: Path,
-        runner: Runner,
         tmux: Tmux,
         spool: Spool,
         last_screen: Callable[[str], Awaitable[Screen | None]],
@@ -41,7 +39,6 @@ class Keypad:
         self._engine = engine
         self._providers = providers
         self._folders = folders
-        self._runner = runner
         self._tmux = tmux
         self._spool = spool
         self._last_screen = last_screen
@@ -176,6 +173,4 @@ class Keypad:
 
     async def _send(self, seat: Seat, keys: str) -> bool:
         assert seat.pane
-        file = self._folders / seat.id / "keys"
-        self._runner.write(file, keys)
-        return await self._tmux.send(seat.pane, seat.launch, file)
+        return await self._tmux.send(seat.pane, seat.launch, self._folders / seat.id / "keys", keys)

@@ -89,8 +89,7 @@ class Launcher:
             screen = await self._tmux.look(pane.id, action.launch) if pane.launch == action.launch else None
             if screen and action.busy and provider.can_interrupt(screen):
                 file = self._config.home.seats / action.seat / "interrupt"
-                self._runner.write(file, key)
-                await self._tmux.send(pane.id, action.launch, file)
+                await self._tmux.send(pane.id, action.launch, file, key)
 
     async def _adopt(self, action: LaunchSeat, target: str) -> str:
         provider, home = self._providers[action.seat], self._config.home

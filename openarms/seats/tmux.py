@@ -242,12 +242,15 @@ class Tmux:
         [pane] = await self._parse([facts])
         return Screen(pane, rows[: len(rows) // 2], rows[len(rows) // 2 :], title)
 
-    async def send(self, pane_id: str, launch: str, file: Path, *, receipt: str | None = None) -> bool:
-        """Give a file's bytes to the program in a pane, if it is still this launch. True if they went.
+    async def send(
+        self, pane_id: str, launch: str, file: Path, keys: str, *, receipt: str | None = None
+    ) -> bool:
+        """Give keys, by way of a file, to a pane's program if it is still this launch. True if they went.
 
         The test, the paste and the receipt are one command list, which tmux runs without a break. A
         buffer reaches the program even in copy mode, and never another pane, as `send-keys` may.
         """
+        self._runner.write(file, keys)
         buffer = f"openarms-{launch}-{file.name}"
         facts = f"#{{@openarms_launch}}-#{{pane_dead}}#{{pane_input_off}}#{{{_SAME_PROGRAM}}}"
         guard = f"#{{==:{facts},{launch}-#{{pane_pid}}-001}}"

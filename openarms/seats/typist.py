@@ -134,5 +134,4 @@ class Typist:
     async def _send(self, seat: Seat, name: str, keys: str, receipt: str | None = None) -> bool:
         assert seat.pane
         file = self._home.seats / seat.id / name
-        self._runner.write(file, keys)
-        return await self._tmux.send(seat.pane, seat.launch, file, receipt=receipt)
+        return await self._tmux.send(seat.pane, seat.launch, file, keys, receipt=receipt)

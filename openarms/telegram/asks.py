@@ -93,13 +93,12 @@ class AskMessages:
 
 
 async def content(wording: Wording, ask: Ask) -> Content:
-    offered = asks.buttons(ask)
+    offered, words = asks.buttons(ask), text(wording, ask)
     if ask.permission and len(exact := _visible(ask.permission.text)) > _MAX_EXACT:
-        return Content(Rich(text(wording, ask)), offered, file=("request.txt", exact.encode()))
+        return Content(Rich(words), offered, file=("request.txt", exact.encode()))
     if ask.sight and ask.sight.rows:
         photo = await asyncio.to_thread(_picture, ask.sight.rows, ask.sight.columns)
-        return Content(Rich(text(wording, ask)), offered, photo=photo)
-    words = text(wording, ask)
+        return Content(Rich(words), offered, photo=photo)
     if ask.permission and exact.strip():
         # As code, in which Telegram makes no link or command of anything.
         heading, _, rest = words.partition(f"\n\n{exact}")

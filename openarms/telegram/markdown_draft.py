@@ -5,7 +5,8 @@ from operator import itemgetter
 
 from telegram import MessageEntity
 
-from openarms.telegram.markdown_rich import Rich, moved, units
+from openarms.core.lengths import units
+from openarms.telegram.markdown_rich import Rich, moved
 
 _STYLES = ("bold", "italic", "strikethrough")
 # Telegram keeps only one of two such entities that overlap.

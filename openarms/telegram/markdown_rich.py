@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from telegram import MessageEntity
 
+from openarms.core.lengths import units
+
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _VISIBLE = re.compile(
     r"[^\s\x00-\x1f\xad\u034f\u115f\u1160\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2064\u2800\u3164"
@@ -32,10 +34,6 @@ def join(parts: Sequence[Rich], separator: str = "\n\n") -> Rich:
         entities += (moved(entity, entity.offset + offset, entity.length) for entity in part.entities)
         offset += size(part) + units(separator)
     return Rich(separator.join(part.text for part in parts), tuple(entities))
-
-
-def units(text: str) -> int:
-    return len(text) if text.isascii() else len(text.encode("utf-16-le", "surrogatepass")) // 2
 
 
 def moved(entity: MessageEntity, offset: int, length: int) -> MessageEntity:

@@ -15,6 +15,7 @@ from telegram.error import BadRequest
 from openarms.core.actions import SendAnswer, SendNotice, SendView
 from openarms.core.chat_events import MessageRefused, MessageSent
 from openarms.core.fleet import Place
+from openarms.core.lengths import MAX_TEXT
 from openarms.core.notices import View
 from openarms.runtime.engine import Engine
 from openarms.runtime.outbox import Job
@@ -24,8 +25,6 @@ from openarms.telegram.pacer import Priority, Unwanted
 from openarms.telegram.writer import Writer
 from openarms.wording import Wording
 
-# In UTF-16 units, the strictest way in which Telegram might count.
-MAX_TEXT = 4096
 _BETWEEN = "\n\n⸻\n\n"
 
 log = structlog.get_logger(__name__)

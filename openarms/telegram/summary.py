@@ -10,6 +10,7 @@ from telegram.error import BadRequest, TelegramError
 
 from openarms.core.chat_events import SummaryPosted
 from openarms.core.fleet import Place
+from openarms.core.lengths import MAX_TEXT, units
 from openarms.core.model import Summary
 from openarms.core.notices import Command
 from openarms.runtime.backoff import Backoff
@@ -17,7 +18,6 @@ from openarms.runtime.broker import Commit
 from openarms.runtime.engine import Engine
 from openarms.telegram import client
 from openarms.telegram.pacer import Pacers, Priority, Unwanted
-from openarms.telegram.sender import MAX_TEXT
 from openarms.wording import Wording, status
 
 SUMMARY = "summary"
@@ -86,7 +86,7 @@ class PinnedSummary:
         """The text that it should have. It is first posted when there is something to say."""
         listed, shown = status.items(self._wording, self._engine.state, with_turns=False), self._shown()
         texts = (status.text(self._wording, listed, timed=False, shown=n) for n in range(status.SHOWN, 0, -1))
-        text = next(text for text in texts if len(text.encode("utf-16-le")) <= 2 * MAX_TEXT)
+        text = next(text for text in texts if units(text) <= MAX_TEXT)
         has_begun = listed or self._engine.state.summaries.get(SUMMARY)
         return text if (shown.text != text if shown else has_begun) else None
 

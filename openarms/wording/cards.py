@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from openarms.core.card import Card, CheckResult, Doubt, Evidence, Round, Stage, Verdict
+from openarms.core.lengths import units
 from openarms.core.model import Actor, Cause
 from openarms.core.standing import Standing
 from openarms.wording import EXCERPT, Wording, excerpt
@@ -16,7 +17,7 @@ def text(wording: Wording, card: Card, standing: Standing | None) -> str:
     """`standing` is None for a card that is finished."""
     for limit in (EXCERPT, 100, 20):
         whole = "\n".join(_Writer(wording, card, limit).lines(standing))
-        if len(whole.encode("utf-16-le")) <= 2 * _MAX_TEXT:
+        if units(whole) <= _MAX_TEXT:
             break
     return whole
 

@@ -10,7 +10,7 @@ from enum import StrEnum, auto
 from pathlib import Path
 from typing import ClassVar
 
-from openarms.home import Home
+from openarms.home import Home, user_home
 from openarms.runner import Runner
 from openarms.seats.bridging.documents import Document
 from openarms.seats.bridging.draft import Draft
@@ -90,7 +90,7 @@ class Bridge(ABC):
 
     def folder_named(self, variable: str, default: str = "") -> Path:
         """The folder in this variable, or else this one in the user's home."""
-        user = self.environment.get("HOME") or Path.home()
+        user = user_home(self.environment)
         return Path(os.path.expanduser(self.environment.get(variable) or Path(user, default))).absolute()
 
     def _draft(self) -> Draft:

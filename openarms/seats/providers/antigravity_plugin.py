@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from pathlib import Path
 
-from openarms.home import BRIDGES, Home
+from openarms.home import BRIDGES, Home, user_home
 from openarms.runner import Runner
 from openarms.seats.providers.hooked import APPROVAL_MARGIN_SECONDS, SERVER
 
@@ -13,7 +13,7 @@ _SOURCE = BRIDGES / "antigravity"
 
 
 def folder(environment: Mapping[str, str]) -> Path:
-    return Path(environment.get("HOME") or Path.home(), ".gemini/config/plugins", SERVER)
+    return Path(user_home(environment), ".gemini/config/plugins", SERVER)
 
 
 def files(home: Home, approval_seconds: int) -> dict[str, str]:

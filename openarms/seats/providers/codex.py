@@ -12,6 +12,7 @@ from typing import Any
 
 from openarms.core.events import HookKind
 from openarms.errors import Problem
+from openarms.home import user_home
 from openarms.relay import paths
 from openarms.runner import Runner
 from openarms.seats import screens
@@ -105,7 +106,7 @@ class Codex(Hooked):
 def _instructions(setting: Setting) -> str:
     """After the user's own, whose place the option takes."""
     environment = setting.environment
-    home = environment.get("CODEX_HOME") or Path(environment.get("HOME") or Path.home(), ".codex")
+    home = environment.get("CODEX_HOME") or Path(user_home(environment), ".codex")
     try:
         theirs = tomllib.loads(setting.runner.read(Path(home, "config.toml")) or "")
     except ValueError as error:

@@ -11,7 +11,7 @@ from typing import Any
 from openarms.core.ask import Act, Permission
 from openarms.core.events import HookKind
 from openarms.errors import Problem
-from openarms.home import Home
+from openarms.home import Home, user_home
 from openarms.relay import paths
 from openarms.runner import Runner
 from openarms.seats import screens, transcripts
@@ -59,7 +59,7 @@ class Gemini(Hooked):
     def start(self, setting: Setting) -> Start:
         """No option names a settings file, so the seat gets a home of links to the user's, and our own."""
         runner, environment, mirror = setting.runner, setting.environment, setting.folder / "gemini/.gemini"
-        theirs = Path(environment.get("GEMINI_CLI_HOME") or environment.get("HOME") or Path.home(), ".gemini")
+        theirs = Path(environment.get("GEMINI_CLI_HOME") or user_home(environment), ".gemini")
         for name in _SHARED_FOLDERS:
             runner.make_folder(theirs / name)
         runner.link_entries(theirs, mirror, but=("extensions", "policies", _TRUST))

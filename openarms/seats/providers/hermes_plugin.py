@@ -12,7 +12,7 @@ from typing import Any
 
 import openarms
 from openarms.errors import Problem
-from openarms.home import BRIDGES
+from openarms.home import BRIDGES, user_home
 from openarms.runner import Runner
 
 NAME = "openarms"
@@ -32,7 +32,7 @@ class Status:
 
 def home_of(runner: Runner, command: Sequence[str], environment: Mapping[str, str]) -> Path:
     """The folder from which this command will load its plugins, by Hermes's own rules for profiles."""
-    home = Path(environment.get("HERMES_HOME") or Path(environment.get("HOME") or Path.home(), ".hermes"))
+    home = Path(environment.get("HERMES_HOME") or Path(user_home(environment), ".hermes"))
     in_profile = home.parent.name == "profiles"
     root = home.parent.parent if in_profile else home
     words = [part for word in command for part in word.split("=", 1)]
